@@ -1,0 +1,95 @@
+"""Photo files in, upright 8-bit BGR arrays out. A damaged file is an error, never half a picture."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+from natsort import natsorted
+from PIL import ExifTags, Image, ImageOps
+
+from edgecount.errors import EdgecountError
+from edgecount.runtime.framing import PAD_GREY
+
+SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 120_000_000
+
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP")
+_QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+def find_photos(folder: Path) -> list[Path]:
+    """Every photo in and below `folder`, in natural order. Hidden files are not photos."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return natsorted(path for path in found if path.suffix.lower() in SUFFIXES)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    too_large = f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about metadata, and a size limit lower than ours
+            with Image.open(path, formats=_FORMATS) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise EdgecountError(too_large)
+                yield image
+    except Image.DecompressionBombError as error:
+        raise EdgecountError(too_large) from error
+    except Image.UnidentifiedImageError as error:
+        raise EdgecountError(f"{path}: not a JPEG, PNG, TIFF or WebP picture.") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or f"damaged or cut off ({error})"
+        raise EdgecountError(f"{path}: {reason}.") from error
+
+
+def photo_size(path: Path) -> tuple[int, int]:
+    """Width and height as displayed."""
+    with _opened(path) as image:
+        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        # Pillow has already turned a TIFF's size.
+        return image.size[::-1] if turned and image.format != "TIFF" else image.size
+
+
+def read_photo(path: Path) -> np.ndarray:
+    """(H, W, 3) uint8 BGR as displayed, with transparent parts grey."""
+    with _opened(path) as image:
+        if image.format in ("JPEG", "MPO"):
+            _check_jpeg(path.read_bytes())
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith(("I", "F")):
+            return cv2.cvtColor(_eight_bit(path, np.asarray(image)), cv2.COLOR_GRAY2BGR)
+        if image.has_transparency_data:
+            backdrop = Image.new("RGBA", image.size, (PAD_GREY,) * 3)
+            image = Image.alpha_composite(backdrop, image.convert("RGBA"))
+        if image.mode != "RGB":
+            image = image.convert("RGB")
+        packed = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
+        return packed.reshape(image.height, image.width, 3)
+
+
+def _check_jpeg(data: bytes) -> None:
+    """libjpeg paints what is missing grey and only warns, and Pillow drops the warning."""
+    try:
+        simplejpeg.decode_jpeg(data, "GRAY", min_factor=8, min_height=1, min_width=1, strict=True)
+    except ValueError as error:
+        # Its other complaints are about headers, which many good cameras write loosely.
+        if any(sign in str(error).lower() for sign in ("premature end", "bad huffman", "rst")):
+            raise
+
+
+def _eight_bit(path: Path, grey: np.ndarray) -> np.ndarray:
+    if grey.dtype.kind == "f" or grey.min() < 0 or grey.max() > 0xFFFF:
+        raise EdgecountError(f"{path}: has 32-bit pixels. Save it with 8 or 16 bits a channel.")
+    return (grey >> 8).astype(np.uint8)

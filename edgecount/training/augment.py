@@ -1,0 +1,43 @@
+"""Other light, lenses and cameras for a crop, and crops with nothing in them."""
+
+import cv2
+import numpy as np
+
+
+def change_look(bgr: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    saturation = 0.0 if rng.random() < 0.04 else rng.uniform(0.7, 1.3)
+    luma = np.array([0.114, 0.587, 0.299])
+    mixing = saturation * np.eye(3) + (1 - saturation) * luma
+    if saturation:
+        mixing *= np.exp(rng.normal(0, 0.05, (3, 1)))
+    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.18))
+    levels = levels * 255 * np.exp(rng.normal(0, 0.16)) + rng.normal(0, 6)
+    bgr = cv2.LUT(cv2.transform(bgr, mixing), levels.clip(0, 255).astype(np.uint8))
+    if rng.random() < 0.12:
+        bgr = cv2.GaussianBlur(bgr, (0, 0), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.3, 1.0))
+    if rng.random() < 0.08:
+        bgr = _noisy(bgr, rng.uniform(2, 10), rng)
+    if rng.random() < 0.15:
+        _, data = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))])
+        bgr = np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))
+    return bgr
+
+
+def _noisy(bgr: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
+    noise = spread * rng.standard_normal(bgr.shape, np.float32)
+    return (bgr + noise).clip(0, 255).astype(np.uint8)
+
+
+def empty_view(side_px: int, rng: np.random.Generator) -> np.ndarray:
+    """Something like sky, a wall or a lens cap, which orchard photos never show on their own."""
+    patches = int(rng.choice([1, 2, 4, 16, 48]))
+    colour = rng.uniform(0, 255, 3) * rng.choice([0.05, 1.0, 1.0, 1.0])
+    shades = colour + rng.normal(0, rng.uniform(0, 25), (patches, patches, 1))
+    view = cv2.resize(shades.astype(np.float32), (side_px, side_px), interpolation=cv2.INTER_CUBIC)
+    if rng.random() < 0.35:
+        course, joint = int(rng.integers(10, 50)), rng.uniform(0, 255)
+        for row, y in enumerate(range(0, side_px, course)):
+            view[y : y + 2] = joint
+            for x in range(row % 2 * course, side_px, 2 * course):
+                view[y : y + course, x : x + 2] = joint
+    return _noisy(view, rng.choice([0, 3, 10, 40]), rng)

@@ -1,0 +1,155 @@
+"""Batches of augmented crops with their targets. A batch depends only on the seed and the step."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from cachetools import LRUCache
+
+from edgecount.capture.photos import read_photo
+from edgecount.labels.dataset import Dataset, Sample
+from edgecount.labels.density import adaptive_sigmas, density_map, paint_discs, segmentation_map
+from edgecount.runtime.framing import PAD_GREY, halved, natural_scale
+from edgecount.training.augment import change_look, empty_view
+
+VOTE_STRIDE = 8
+
+_CACHE_BYTES = 1 << 30
+_USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.35
+_EMPTY_SHARE = 0.02
+_SCENE_SIZE_NOISE = 0.07  # about the error of the network's own estimate
+_POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with points
+
+
+class Batch(NamedTuple):
+    """Arrays, then tensors. Sizes are logarithms, as in `networks.base.Maps`."""
+
+    bgr: np.ndarray
+    density: np.ndarray
+    discs: np.ndarray
+    sizes: np.ndarray
+    """At `VOTE_STRIDE`: the size of the object at each cell, and NaN where there is none."""
+    scene_size: np.ndarray
+
+
+@dataclass(frozen=True)
+class CropSettings:
+    input_wh: tuple[int, int]
+    side_px: int
+    batch: int
+    stride: int
+    sigma_share: float
+    sigma_bounds_px: tuple[float, float]
+    seed: int
+
+
+class Crops:
+    def __init__(self, samples: Dataset, settings: CropSettings) -> None:
+        self._samples, self._settings = samples, settings
+        self._scales = [natural_scale(sample.size_wh, settings.input_wh) for sample in samples]
+        self._photos: LRUCache[int, tuple[np.ndarray, float]] = LRUCache(
+            _CACHE_BYTES, getsizeof=lambda entry: entry[0].nbytes
+        )
+        measured = [
+            sample.sizes_px * scale
+            for sample, scale in zip(samples, self._scales, strict=True)
+            if sample.sizes_px is not None and len(sample.sizes_px)
+        ]
+        self.usual_size_px = _front_size(np.concatenate(measured)) if measured else _POINT_SIZE_PX
+
+    @property
+    def steps_per_epoch(self) -> float:
+        settings = self._settings
+        areas = (math.prod(s.size_wh) * k**2 for s, k in zip(self._samples, self._scales))
+        return sum(areas) / (settings.side_px**2 * settings.batch)
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._settings.seed, step])
+        crops = [self._crop(rng) for _ in range(self._settings.batch)]
+        return Batch(*map(np.stack, zip(*crops, strict=True)))
+
+    def _photo(self, index: int) -> tuple[np.ndarray, float]:
+        """The photo, no larger than any zoom needs, and how much it has shrunk."""
+        if index not in self._photos:
+            bgr, shrunk = read_photo(self._samples[index].path), 1.0
+            while self._scales[index] * _WIDE_ZOOM[1] < shrunk / 2:
+                bgr, shrunk = halved(bgr), shrunk / 2
+            self._photos[index] = bgr, shrunk
+        return self._photos[index]
+
+    def _crop(self, rng: np.random.Generator) -> Batch:
+        side = self._settings.side_px
+        zoom = math.exp(
+            rng.uniform(*np.log(_WIDE_ZOOM if rng.random() < _WIDE_SHARE else _USUAL_ZOOM))
+        )
+        if rng.random() < _EMPTY_SHARE:
+            return self._targets(empty_view(side, rng), np.zeros((0, 2)), np.zeros(0), np.log(zoom))
+        index = int(rng.integers(len(self._samples)))
+        sample, scale = self._samples[index], self._scales[index] * zoom
+        to_crop = _random_view(sample, scale, side, rng)
+        bgr = _warp(*self._photo(index), to_crop, side, rng)
+        points = sample.points_xy @ to_crop[:, :2].T + to_crop[:, 2]
+        if sample.sizes_px is None or not len(points):
+            sizes = np.full(len(points), self.usual_size_px * zoom)
+            scene_px = self.usual_size_px * zoom
+        else:
+            sizes = sample.sizes_px * scale
+            scene_px = _front_size(sizes)
+        scene = math.log(scene_px / self.usual_size_px) + rng.normal(0, _SCENE_SIZE_NOISE)
+        return self._targets(bgr, *_visible(points, sizes, side), scene)
+
+    def _targets(
+        self, bgr: np.ndarray, points: np.ndarray, sizes: np.ndarray, scene: float
+    ) -> Batch:
+        settings = self._settings
+        shape = (settings.side_px // settings.stride,) * 2
+        sigmas = adaptive_sigmas(points, settings.sigma_share, settings.sigma_bounds_px)
+        votes = np.full((settings.side_px // VOTE_STRIDE,) * 2, np.nan, np.float32)
+        paint_discs(votes, points, 0.3 * sizes, np.log(sizes / self.usual_size_px), VOTE_STRIDE)
+        return Batch(
+            bgr,
+            density_map(points, sigmas, shape, settings.stride)[None],
+            segmentation_map(points, sigmas, shape, settings.stride)[None],
+            votes[None],
+            np.full((1, 1, 1), scene, np.float32),
+        )
+
+
+def _front_size(sizes_px: np.ndarray) -> float:
+    """What `networks.agregnet_edge.vote_on_scene_size` estimates: larger objects weigh more."""
+    return math.exp(np.average(np.log(sizes_px), weights=sizes_px**2))
+
+
+def _random_view(sample: Sample, scale: float, side: int, rng: np.random.Generator) -> np.ndarray:
+    """The (2, 3) affine map from the photo to a crop of it."""
+    angle = np.radians(rng.uniform(-10, 10)) * (rng.random() < 0.6)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = scale * turn * [rng.choice([-1, 1]), 1]
+    size = np.array(sample.size_wh)
+    margin = np.minimum(0.4 * side / scale, size / 2)  # under half a crop, to show some padding
+    centre = rng.uniform(margin, size - margin)
+    return np.column_stack([linear, side / 2 - linear @ centre])
+
+
+def _warp(
+    bgr: np.ndarray, shrunk: float, to_crop: np.ndarray, side: int, rng: np.random.Generator
+) -> np.ndarray:
+    linear = to_crop[:, :2] / shrunk
+    while abs(np.linalg.det(linear)) < 0.25:  # as `framing.resize` does
+        bgr, linear = halved(bgr), linear * 2
+    # OpenCV has pixel centres at whole numbers, and labels have them at halves.
+    matrix = np.column_stack([linear, to_crop[:, 2] + linear @ [0.5, 0.5] - 0.5])
+    crop = change_look(cv2.warpAffine(bgr, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE), rng)
+    whole = np.ones(bgr.shape[:2], np.uint8)
+    crop[cv2.warpAffine(whole, matrix, (side, side), flags=cv2.INTER_NEAREST) == 0] = PAD_GREY
+    return crop
+
+
+def _visible(points: np.ndarray, sizes: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Objects as they would be labelled in the crop: at the centre of the part that shows."""
+    half = sizes[:, None] / 2
+    low, high = (points - half).clip(0, side), (points + half).clip(0, side)
+    shows = (high - low).prod(1) >= 0.35 * np.minimum(sizes, side) ** 2
+    return ((low + high) / 2)[shows], sizes[shows]
