@@ -35,13 +35,13 @@ class Framing:
 
 
 def natural_scale(picture_wh: tuple[int, int], input_wh: tuple[int, int]) -> float:
-    """The scale that fits the picture in, unless its shape would leave the fruit too small."""
+    """The scale that fits the picture in, either way up, unless that leaves the fruit too small."""
     if max(picture_wh) > MAX_ASPECT * min(picture_wh):
         raise EdgecountError(
             f"the picture is {picture_wh[0]}x{picture_wh[1]}, and the limit is {MAX_ASPECT} times"
             " as long as wide. Cut it into parts."
         )
-    fit = min(input_wh[0] / picture_wh[0], input_wh[1] / picture_wh[1])
+    fit = min(max(input_wh) / max(picture_wh), min(input_wh) / min(picture_wh))
     return max(fit, _LEAST_FILL * min(input_wh) / min(picture_wh))
 
 

@@ -17,7 +17,7 @@ from edgecount.training.augment import change_look, empty_view
 VOTE_STRIDE = 8
 
 _CACHE_BYTES = 1 << 30
-_USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.35
+_USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.3
 _EMPTY_SHARE = 0.02
 _SCENE_SIZE_NOISE = 0.07  # about the error of the network's own estimate
 _POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with points
@@ -118,7 +118,7 @@ class Crops:
 
 
 def _front_size(sizes_px: np.ndarray) -> float:
-    """What `networks.agregnet_edge.vote_on_scene_size` estimates: larger objects weigh more."""
+    """What `networks.edge_trunk.vote_on_scene_size` estimates: larger objects weigh more."""
     return math.exp(np.average(np.log(sizes_px), weights=sizes_px**2))
 
 

@@ -10,7 +10,7 @@ from edgecount.networks.base import Maps
 from edgecount.training.recipes import Recipe
 
 _BLOCK_PX = 64
-_TINY = 1e-6
+_VOTE_WEIGHT = 0.01
 
 
 def dice_loss(gate: Tensor, discs: Tensor) -> Tensor:
@@ -18,16 +18,7 @@ def dice_loss(gate: Tensor, discs: Tensor) -> Tensor:
     return 1 - overlap / (gate.square().sum() + discs.square().sum() + 1)
 
 
-def _pixel_loss(predicted: Tensor, density: Tensor, recipe: Recipe, stride: int) -> Tensor:
-    # Both are taken on maps whose widest Gaussian peaks at 1, whatever the stride.
-    to_peak_one = 2 * math.pi * (recipe.sigma_bounds_px[1] / stride) ** 2
-    if recipe.pixel_loss == "mse":
-        return F.mse_loss(predicted * to_peak_one, density * to_peak_one)
-    divergence = torch.xlogy(density, (density + _TINY) / (predicted + _TINY)) + predicted - density
-    return divergence.mean() * (_BLOCK_PX / stride) ** 2
-
-
-def _vote_loss(votes: Tensor, sizes: Tensor) -> Tensor:
+def vote_loss(votes: Tensor, sizes: Tensor) -> Tensor:
     present = ~sizes.isnan()
     size_error = (votes[:, 1:] - sizes.nan_to_num()).abs() * present
     here = F.binary_cross_entropy_with_logits(votes[:, :1], present.float())
@@ -37,12 +28,14 @@ def _vote_loss(votes: Tensor, sizes: Tensor) -> Tensor:
 def density_loss(
     maps: Maps, density: Tensor, discs: Tensor, sizes: Tensor, recipe: Recipe, stride: int
 ) -> Tensor:
-    loss = _pixel_loss(maps.density, density, recipe, stride)
+    # The MSE is of maps whose widest Gaussian peaks at 1, as in equation 1, whatever the stride.
+    to_peak_one = 2 * math.pi * (recipe.sigma_bounds_px[1] / stride) ** 2
+    loss = F.mse_loss(maps.density * to_peak_one, density * to_peak_one)
     if recipe.block_weight:
         block_errors = F.avg_pool2d(maps.density - density, _BLOCK_PX // stride, divisor_override=1)
         loss = loss + recipe.block_weight * block_errors.abs().mean()
     if maps.gate_logit is not None:
         loss = loss + recipe.dice_weight * dice_loss(torch.sigmoid(maps.gate_logit), discs)
     if maps.votes is not None:
-        loss = loss + recipe.dice_weight * 2 * _vote_loss(maps.votes, sizes)
+        loss = loss + _VOTE_WEIGHT * vote_loss(maps.votes, sizes)
     return loss

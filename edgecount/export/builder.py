@@ -1,0 +1,54 @@
+"""ONNX to a TensorRT engine. The graph's own types set the precision, on every TensorRT version."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edgecount.errors import EdgecountError
+from edgecount.files import write_whole
+from edgecount.runtime.backends.cuda import Cuda
+from edgecount.runtime.backends.trt_library import gpu_or_none, load_tensorrt, logger, this_build
+from edgecount.runtime.card import EngineBuild
+
+_WORKSPACE_BYTES = 2 << 30  # by default it may take all memory, which a Jetson's CPU shares
+
+
+class Engine(NamedTuple):
+    plan: bytes
+    build: EngineBuild
+
+
+def build_engine(graph: bytes, cache_folder: Path) -> Engine:
+    trt = load_tensorrt()
+    # TensorRT-RTX builds with no GPU. TensorRT itself does not, and CUDA says why more clearly.
+    build = this_build(trt, gpu_or_none() if "rtx" in trt.__name__ else Cuda().gpu())
+    builder = trt.Builder(logger(trt))
+    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    parser = trt.OnnxParser(network, logger(trt))
+    if not parser.parse(graph):
+        problems = "; ".join(str(parser.get_error(i)) for i in range(parser.num_errors))
+        raise EdgecountError(f"TensorRT {build.tensorrt} cannot read the graph: {problems}")
+    config = builder.create_builder_config()
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
+    config.clear_flag(trt.BuilderFlag.TF32)  # it has FP16's ten bits, and FP32 should mean FP32
+    key = hashlib.sha256(build.model_dump_json().encode()).hexdigest()[:16]
+    cache_path = cache_folder / f"timing-{key}.cache"
+    cache = _attach_timing_cache(config, cache_path)
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
+        raise EdgecountError(
+            f"TensorRT {build.tensorrt} could not build the engine; its own message is above."
+            " If memory ran out, close other programs and try again."
+        )
+    if cache is not None and (timings := cache.serialize()) is not None:
+        write_whole(cache_path, bytes(timings))
+    return Engine(bytes(plan), build)
+
+
+def _attach_timing_cache(config: Any, path: Path) -> Any:
+    """The saved timings, or none if TensorRT rejects them: they only shorten the build."""
+    for saved in ([path.read_bytes()] if path.is_file() else []) + [b""]:
+        cache = config.create_timing_cache(saved)
+        if cache is not None and config.set_timing_cache(cache, ignore_mismatch=False):
+            return cache
+    return None

@@ -1,0 +1,79 @@
+"""Edits and measures of an ONNX graph, none of which needs torch."""
+
+import math
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from edgecount.runtime.card import Card, Readout
+from edgecount.runtime.model import CARD_PROPERTY
+
+
+def shape_of(value: onnx.ValueInfoProto) -> list[int]:
+    return [dimension.dim_value for dimension in value.type.tensor_type.shape.dim]
+
+
+def with_readout(network: onnx.ModelProto, readout: Readout) -> onnx.ModelProto:
+    """Turn the network's `raw_density` into `count`, `density` and `peaks`."""
+    model = onnx.ModelProto()
+    model.CopyFrom(network)
+    graph = model.graph
+    constants = {"floor": readout.floor, "gain": readout.gain, "zero": 0.0}
+    graph.initializer.extend(
+        numpy_helper.from_array(np.array(value, np.float32), f"readout_{name}")
+        for name, value in constants.items()
+    )
+    graph.initializer.append(numpy_helper.from_array(np.array([2, 3], np.int64), "readout_axes"))
+    node = helper.make_node
+    graph.node.extend(
+        [
+            node("Sub", ["raw_density", "readout_floor"], ["lowered"]),
+            node("Relu", ["lowered"], ["floored"]),
+            node("Mul", ["floored", "readout_gain"], ["density"]),
+            node("ReduceSum", ["density", "readout_axes"], ["count"], keepdims=0),
+            node("MaxPool", ["density"], ["highest"], kernel_shape=[3, 3], pads=[1, 1, 1, 1]),
+            node("Less", ["density", "highest"], ["on_slope"]),
+            node("Where", ["on_slope", "readout_zero", "density"], ["peaks"]),
+        ]
+    )
+    shape = next(shape_of(output) for output in graph.output if output.name == "raw_density")
+    outputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, dimensions)
+        for name, dimensions in {"count": [1, 1], "density": shape, "peaks": shape}.items()
+    ] + [output for output in graph.output if output.name != "raw_density"]
+    graph.CopyFrom(
+        helper.make_graph(graph.node, "edgecount", graph.input, outputs, graph.initializer)
+    )
+    return model
+
+
+def with_card(model: onnx.ModelProto, card: Card) -> bytes:
+    """The file's bytes. What describes other files stays out, so that one model has one hash."""
+    text = card.model_dump_json(exclude={"files", "engine", "gate"})
+    helper.set_model_props(model, {CARD_PROPERTY: text})
+    return model.SerializeToString()
+
+
+def resized(source: onnx.ModelProto, input_wh: tuple[int, int]) -> onnx.ModelProto:
+    """The same network for another input size, whose sides are multiples of 32."""
+    model = onnx.ModelProto()
+    model.CopyFrom(source)
+    dimensions = model.graph.input[0].type.tensor_type.shape.dim
+    dimensions[2].dim_value, dimensions[1].dim_value = input_wh
+    del model.graph.value_info[:]
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    return onnx.shape_inference.infer_shapes(model, strict_mode=True)
+
+
+def gflops(model: onnx.ModelProto) -> float:
+    """Of the convolutions, at two operations to a multiply-add."""
+    graph = onnx.shape_inference.infer_shapes(model).graph
+    shapes = {value.name: shape_of(value) for value in (*graph.value_info, *graph.output)}
+    shapes |= {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    return 2e-9 * sum(
+        math.prod(shapes[node.output[0]]) * math.prod(shapes[node.input[1]][1:])
+        for node in graph.node
+        if node.op_type == "Conv"
+    )

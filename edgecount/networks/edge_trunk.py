@@ -1,0 +1,104 @@
+"""The edge networks' encoder and decoder, from operators that TensorRT fuses.
+
+Fruit of the row behind differs from the front row's mainly by size, but the camera's distance is
+unknown. So every fruit votes on the front row's size, and the decoder is told how each one
+compares with that. The vote takes the place of CBAM's mean and maximum in the channel attention:
+those change with the crop and the padding, and it does not.
+"""
+
+from typing import NamedTuple
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from edgecount.networks.attention import SpatialAttention
+from edgecount.runtime.framing import PAD_GREY
+
+PRETRAINED_SOURCE = "mobilenetv4_conv_small.e2400_r224_in1k"
+FEATURES = 16
+RARE_LOGIT = -3.0  # most cells are empty, and training is steadier when it starts out so
+
+_EMPTY_SCENE_VOTES = 0.05  # pulls a picture with no fruit to the usual size, away from 0 / 0
+
+
+class Features(NamedTuple):
+    """`votes` and `scene_size` are as in `base.Maps`."""
+
+    stride4: Tensor
+    votes: Tensor | None
+    scene_size: Tensor | None
+
+
+def _conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _doubled(x: Tensor) -> Tensor:
+    return F.interpolate(x, scale_factor=2.0, mode="nearest")
+
+
+def _backbone(pretrained: bool) -> nn.ModuleList:
+    """MobileNetV4's stages at strides 4, 8 and 16, and the start of the one at 32."""
+    net = timm.create_model(PRETRAINED_SOURCE, pretrained=pretrained)
+    stem, norm, blocks = (net.get_submodule(name) for name in ("conv_stem", "bn1", "blocks"))
+    first, second, third, fourth, _ = blocks.children()
+    # Reading BGR costs nothing this way, and the batch norm makes the pixels' scale irrelevant.
+    weight = stem.get_parameter("weight")
+    weight.data = weight.data.flip(1)
+    fourth = nn.Sequential(*list(fourth.children())[:2])
+    return nn.ModuleList([nn.Sequential(stem, norm, first), second, third, fourth])
+
+
+def vote_on_scene_size(votes: Tensor) -> Tensor:
+    """The mean size, weighted by area and by confidence squared so that the front row wins."""
+    size = votes[:, 1:].clamp(-2.0, 2.0)
+    weight = (torch.sigmoid(votes[:, :1]) * size.exp()).square()
+    total = weight.sum((2, 3), keepdim=True) + _EMPTY_SCENE_VOTES
+    return (weight * size).sum((2, 3), keepdim=True) / total
+
+
+class EdgeTrunk(nn.Module):
+    def __init__(self, attention: bool) -> None:
+        super().__init__()
+        self.attention = attention
+        self.backbone = _backbone(pretrained=False)
+        self.lateral32, self.lateral16 = _conv(128, 48), _conv(96, 48)
+        self.lateral8, self.lateral4 = _conv(64, 48), _conv(32, FEATURES)
+        self.fuse8, self.fuse4 = _conv(48, 48, 3), _conv(FEATURES, FEATURES, 3)
+        self.mix8 = nn.Conv2d(48, 48, 1)
+        self.reduce8 = _conv(48, FEATURES)
+        if attention:
+            self.spatial = SpatialAttention()
+            self.vote = nn.Conv2d(48, 2, 3, padding=1)
+            self.vote.get_parameter("bias").data = torch.tensor([RARE_LOGIT, 0.0])
+            self.compare = nn.Conv2d(1, 48, 1, bias=False)
+            self.channel = nn.Sequential(nn.Conv2d(1, 16, 1), nn.ReLU(), nn.Conv2d(16, 48, 1))
+
+    def load_pretrained(self) -> None:
+        self.backbone.load_state_dict(_backbone(pretrained=True).state_dict())
+
+    def forward(self, bgr: Tensor, scene_size: Tensor | None) -> Features:
+        # Centred on the padding's grey, the convolutions' zero padding continues the letterbox.
+        c4 = self.backbone[0](bgr - PAD_GREY)
+        c8 = self.backbone[1](c4)
+        c16 = self.backbone[2](c8)
+        p16 = _doubled(self.lateral32(self.backbone[3](c16))) + self.lateral16(c16)
+        p8 = self.fuse8(_doubled(p16) + self.lateral8(c8))
+        votes = None
+        if self.attention:
+            votes = self.vote(p8).float()
+            if scene_size is None:
+                scene_size = vote_on_scene_size(votes)
+            against_scene = self.compare(votes[:, 1:].detach() - scene_size)
+            p8 = F.relu(self.mix8(p8) + against_scene) * torch.sigmoid(self.channel(scene_size))
+            p8 = self.spatial(p8)
+        else:
+            p8, scene_size = F.relu(self.mix8(p8)), None
+        p4 = self.fuse4(_doubled(self.reduce8(p8)) + self.lateral4(c4))
+        return Features(p4, votes, scene_size)

@@ -1,0 +1,32 @@
+"""The one interface that every way of running a graph has."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from edgecount.runtime.card import Precision
+
+INPUT_NAME = "bgr"
+
+Outputs = dict[str, np.ndarray]
+
+
+class Backend(ABC):
+    name: ClassVar[str]
+    precision: Precision
+    """Of the graph that really runs."""
+    details: dict[str, str]
+    """Versions and settings, for a bench report."""
+    frame: np.ndarray
+    """The input, (H, W, 3) uint8 BGR. Fill it in place, then `run`."""
+
+    @abstractmethod
+    def run(self) -> Outputs:
+        """The graph's outputs by name, valid until the next `run` or `close`."""
+
+    def transfer(self) -> None:  # noqa: B027
+        """Only the copies to and from the device that `run` makes, so that they can be timed."""
+
+    @abstractmethod
+    def close(self) -> None: ...

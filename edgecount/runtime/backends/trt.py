@@ -1,0 +1,78 @@
+"""A TensorRT engine on the GPU: the tuned path."""
+
+from typing import Any
+
+import numpy as np
+
+from edgecount.errors import EdgecountError
+from edgecount.runtime.backends.base import INPUT_NAME, Backend, Outputs
+from edgecount.runtime.backends.cuda import Cuda, CudaPipeline, TensorSpec
+from edgecount.runtime.backends.trt_library import load_tensorrt, logger, this_build
+from edgecount.runtime.card import Precision
+
+
+class TensorRTBackend(Backend):
+    name = "tensorrt"
+
+    def __init__(self, engine: bytes, precision: Precision) -> None:
+        trt, cuda = load_tensorrt(), Cuda()
+        build = this_build(trt, cuda.gpu())
+        self.precision = precision
+        self._runtime: Any = trt.Runtime(logger(trt))
+        self._engine: Any = self._runtime.deserialize_cuda_engine(engine)
+        if self._engine is None:
+            raise EdgecountError(
+                f"TensorRT {build.tensorrt} cannot load the engine on {build.gpu}."
+                f" Rebuild it with `edgecount export --{precision}`."
+            )
+        self._context: Any = self._engine.create_execution_context()
+        if self._context is None:
+            raise EdgecountError("TensorRT cannot start the engine. Free some memory and retry.")
+        tensors = self._tensors(trt)
+        self._pipeline = CudaPipeline(cuda, tensors)
+        try:
+            for name, address in self._pipeline.device.items():
+                if not self._context.set_tensor_address(name, address):
+                    raise EdgecountError(f"TensorRT refused the buffer for '{name}'.")
+            self._pipeline.prepare(self._compute)
+        except BaseException:
+            self.close()
+            raise
+        host = self._pipeline.host
+        self.frame = host[INPUT_NAME][0]
+        self._outputs = {name: host[name] for name, spec in tensors.items() if not spec.is_input}
+        self.details = {
+            "tensorrt": build.tensorrt,
+            "gpu": build.gpu,
+            "cuda": str(cuda("cudaDriverGetVersion")),
+            "cuda_graph": "yes" if self._pipeline.replays_graph else "no",
+        }
+
+    def _tensors(self, trt: Any) -> dict[str, TensorSpec]:
+        engine = self._engine
+        return {
+            name: TensorSpec(
+                tuple(engine.get_tensor_shape(name)),
+                np.dtype(trt.nptype(engine.get_tensor_dtype(name))),
+                engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT,
+            )
+            for name in map(engine.get_tensor_name, range(engine.num_io_tensors))
+        }
+
+    def _compute(self, stream: int) -> None:
+        if not self._context.execute_async_v3(stream):
+            raise EdgecountError("TensorRT could not run the engine; its own message is above.")
+
+    def run(self) -> Outputs:
+        self._pipeline.run()
+        return self._outputs
+
+    def transfer(self) -> None:
+        self._pipeline.transfer()
+
+    def close(self) -> None:
+        self.frame, self._outputs = np.zeros((0, 0, 3), np.uint8), {}  # views of what is freed next
+        try:
+            self._pipeline.close()
+        finally:
+            self._context = self._engine = self._runtime = None  # in the order TensorRT requires

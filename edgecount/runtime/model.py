@@ -1,0 +1,109 @@
+"""A model on disk: a card, and the files that it names."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edgecount.errors import EdgecountError
+from edgecount.files import write_whole
+from edgecount.runtime.card import Card, Role, StoredFile, parse_card
+
+CARD_NAME = "card.json"
+CARD_PROPERTY = "edgecount.card"
+"""The ONNX metadata key under which a graph carries its card, so that it is a model on its own."""
+SHIPPED = Path(__file__).parents[1] / "pretrained"
+
+_FILE_NAMES: dict[Role, str] = {
+    "fp32": "fp32-{}.onnx",
+    "fp16": "fp16-{}.onnx",
+    "weights": "weights-{}.safetensors",
+    "engine": "tensorrt-{}.engine",
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+    card: Card
+    called: str = field(compare=False)
+    """What to type on a command line to mean this model."""
+
+    @property
+    def identity(self) -> str:
+        """The hash of the graph that all the other files come from."""
+        return (self.card.files.get("fp32") or self.card.files["fp16"]).sha256
+
+    def path(self, role: Role) -> Path:
+        return self.folder / self.card.files[role].name
+
+    def read(self, role: Role) -> bytes:
+        """The file's bytes. One flipped bit in a weight would still give a count, so check them."""
+        path = self.path(role)
+        if not path.is_file():
+            raise EdgecountError(f"{path} is missing. Copy or export the model again.")
+        data = path.read_bytes()
+        if hashlib.sha256(data).hexdigest() != self.card.files[role].sha256:
+            raise EdgecountError(
+                f"{path} is damaged: its hash is not the card's. Copy or export the model again."
+            )
+        return data
+
+
+def shipped_names() -> list[str]:
+    return sorted(card.parent.name for card in SHIPPED.glob(f"*/{CARD_NAME}"))
+
+
+def open_model(name: str | Path) -> Model:
+    """A shipped model's name, a folder from `train` or `export`, or an ONNX file from either."""
+    called = str(name)
+    path = SHIPPED / name if isinstance(name, str) and name in shipped_names() else Path(name)
+    if path.is_file() and path.name != CARD_NAME:
+        return _open_graph(path)
+    card_path = path if path.is_file() else path / CARD_NAME
+    if not card_path.is_file():
+        raise EdgecountError(
+            f"'{name}' is not a model. Give a shipped name ({', '.join(shipped_names())}), a folder"
+            f" with a {CARD_NAME} from a finished `train` or `export`, or an ONNX file from one."
+        )
+    card = parse_card(card_path.read_bytes(), card_path)
+    if card.precision not in card.files or (card.engine is None) == ("engine" in card.files):
+        raise EdgecountError(f"{card_path} does not list its files. Export the model again.")
+    return Model(card_path.parent, card, called)
+
+
+def _open_graph(path: Path) -> Model:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    data = path.read_bytes()
+    try:
+        properties = {p.key: p.value for p in onnx.load_from_string(data).metadata_props}
+    except DecodeError as error:
+        raise EdgecountError(f"{path} is not an ONNX model, or is cut off.") from error
+    if CARD_PROPERTY not in properties:
+        raise EdgecountError(
+            f"{path} has no edgecount card in it, so what its outputs mean is unknown."
+            " Give an ONNX file from `edgecount train` or `edgecount export`."
+        )
+    card = parse_card(properties[CARD_PROPERTY], path)
+    stored = StoredFile.model_construct(name=path.name, sha256=hashlib.sha256(data).hexdigest())
+    return Model(path.parent, card.model_copy(update={"files": {card.precision: stored}}), str(path))
+
+
+def save_model(folder: Path, card: Card, contents: dict[Role, bytes]) -> Model:
+    """Replace the folder's model in one step.
+
+    Files are named by their hashes, so the new ones lie beside the old until the card is renamed.
+    """
+    card_path = folder / CARD_NAME
+    before = parse_card(card_path.read_bytes(), card_path).files if card_path.is_file() else {}
+    files = {}
+    for role, data in contents.items():
+        digest = hashlib.sha256(data).hexdigest()
+        files[role] = StoredFile(name=_FILE_NAMES[role].format(digest[:8]), sha256=digest)
+        write_whole(folder / files[role].name, data)
+    card = card.model_copy(update={"files": files})
+    write_whole(card_path, card.model_dump_json(indent=2).encode() + b"\n")
+    for name in {file.name for file in before.values()} - {file.name for file in files.values()}:
+        (folder / name).unlink(missing_ok=True)
+    return Model(folder, card, str(folder))

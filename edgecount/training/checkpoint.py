@@ -1,0 +1,83 @@
+"""All that a killed run needs to carry on, in one safetensors file. Nothing is pickled."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from edgecount.errors import EdgecountError
+from edgecount.files import write_whole
+
+CHECKPOINT_NAME = "checkpoint.safetensors"
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Progress:
+    steps: int = 0
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+    """Rows of the training curves."""
+
+
+@dataclass
+class Checkpoint:
+    path: Path
+    run: dict[str, Any]
+    """The settings and data that make this run the one that it is."""
+    modules: dict[str, nn.Module]
+    optimisers: dict[str, Optimizer]
+
+    def save(self, progress: Progress) -> None:
+        tensors = {
+            f"{part}/{name}": value
+            for part, module in self.modules.items()
+            for name, value in module.state_dict().items()
+        } | {
+            f"{part}/{index}/{name}": value
+            for part, optimiser in self.optimisers.items()
+            for index, state in optimiser.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+        header = {"format_version": FORMAT_VERSION, "run": self.run, "progress": asdict(progress)}
+        packed = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+        write_whole(self.path, safetensors.torch.save(packed, {"edgecount": json.dumps(header)}))
+
+    def load(self) -> Progress:
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        try:
+            with safe_open(self.path, "pt") as file:
+                header = json.loads((file.metadata() or {})["edgecount"])
+                for key in file.keys():  # noqa: SIM118
+                    part, name = key.split("/", 1)
+                    parts[part][name] = file.get_tensor(key).clone()
+        except (SafetensorError, KeyError, ValueError) as error:
+            raise EdgecountError(
+                f"{self.path} is not a whole checkpoint ({error}). Train into another --out."
+            ) from error
+        self._check_same_run(header)
+        for part, module in self.modules.items():
+            module.load_state_dict(parts[part])
+        for part, optimiser in self.optimisers.items():
+            state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+            for key, value in parts[part].items():
+                index, name = key.split("/")
+                state[int(index)][name] = value
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(state)})
+        return Progress(**header["progress"])
+
+    def _check_same_run(self, header: dict[str, Any]) -> None:
+        if header["format_version"] > FORMAT_VERSION:
+            raise EdgecountError(f"{self.path} is from a newer edgecount. Upgrade edgecount.")
+        for name, now in json.loads(json.dumps(self.run)).items():
+            if (before := header["run"].get(name)) != now:
+                raise EdgecountError(
+                    f"{self.path.parent} holds a run whose {name} was {before}, and now it is {now}."
+                    " Repeat that run's command to resume it, or train into another --out."
+                )

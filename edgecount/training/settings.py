@@ -1,0 +1,38 @@
+"""What a training run is asked to do. This module needs no torch, so that `--help` is quick."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Architecture = Literal["agregnet-edge", "agregnet"]
+RecipeName = Literal["edge", "paper"]
+Kind = Literal["fruit", "flower"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All of these must be the same for a run to resume."""
+
+    arch: Architecture = "agregnet-edge"
+    recipe: RecipeName = "edge"
+    attention: bool = True
+    gate: bool = True
+    pretrained: bool = True
+    kind: Kind = "fruit"
+    size: tuple[int, int] = (1024, 768)
+    crop: int = 256
+    batch: int = 12
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Training ends at whichever comes first, counted over all the starts of one run."""
+
+    steps: int | None = None
+    minutes: float | None = None
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """From 0 to 1."""
+        by_steps = steps / self.steps if self.steps else 0.0
+        by_time = seconds / (60 * self.minutes) if self.minutes else 0.0
+        return min(1.0, max(by_steps, by_time))
