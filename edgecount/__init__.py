@@ -1,0 +1,21 @@
+"""Count flowers and fruit in orchards."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from edgecount.errors import EdgecountError
+
+if TYPE_CHECKING:
+    from edgecount.runtime.counter import Counter
+    from edgecount.runtime.result import Found
+
+__all__ = ["Counter", "EdgecountError", "Found"]
+__version__ = "0.1.0.dev0"
+
+_HOMES = {"Counter": "runtime.counter", "Found": "runtime.result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edgecount' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"edgecount.{_HOMES[name]}"), name)

@@ -15,15 +15,17 @@ from PIL import ExifTags, Image, ImageOps
 from edgecount.errors import EdgecountError
 from edgecount.runtime.framing import PAD_GREY
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"})
+SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp"})
+MARKED_ENDING = ".marked.jpg"
 MAX_PIXELS = 120_000_000
 
+_UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".bmp"})
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP")
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 
-def find_photos(folder: Path) -> list[Path]:
-    """Every photo in and below `folder`, in natural order. Hidden files are not photos."""
+def find_photos(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Path]:
+    """Every photo in and below `folder`, in natural order, but for hidden and marked ones."""
 
     def refuse(error: OSError) -> None:
         raise error
@@ -32,7 +34,18 @@ def find_photos(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return natsorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    photos = (path for path in found if path.suffix.lower() in suffixes)
+    return natsorted(path for path in photos if not path.name.endswith(MARKED_ENDING))
+
+
+def photos_of(path: Path) -> list[Path]:
+    """A file, or a folder's photos. Those that cannot be read are listed, not left out of a total."""
+    if not path.is_dir():
+        return [path]
+    photos = find_photos(path, SUFFIXES | _UNREADABLE_SUFFIXES)
+    if not photos:
+        raise EdgecountError(f"{path}: holds no JPEG, PNG, TIFF or WebP photo.")
+    return photos
 
 
 @contextmanager

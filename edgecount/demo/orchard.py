@@ -94,4 +94,6 @@ def draw_scene(
     rims = centres + 1.25 * radii * np.column_stack([np.cos(turns), np.sin(turns)])
     draw_leaves(bgr, rims, 0.8 * radius_px, rng)
     grainy = cv2.GaussianBlur(bgr, (0, 0), 0.6) + 3 * rng.standard_normal(bgr.shape, np.float32)
-    return Scene(grainy.clip(0, 255).astype(np.uint8), np.hstack([centres - radii, centres + radii]))
+    return Scene(
+        grainy.clip(0, 255).astype(np.uint8), np.hstack([centres - radii, centres + radii])
+    )

@@ -4,11 +4,18 @@ import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from edgecount.device.jetson import is_jetson
 from edgecount.errors import EdgecountError
 from edgecount.files import write_whole
 from edgecount.runtime.backends.cuda import Cuda
-from edgecount.runtime.backends.trt_library import gpu_or_none, load_tensorrt, logger, this_build
-from edgecount.runtime.card import EngineBuild
+from edgecount.runtime.backends.trt_library import (
+    gpu_or_none,
+    installed_module,
+    load_tensorrt,
+    logger,
+    this_build,
+)
+from edgecount.runtime.card import NO_GPU, EngineBuild
 
 _WORKSPACE_BYTES = 2 << 30  # by default it may take all memory, which a Jetson's CPU shares
 
@@ -16,6 +23,16 @@ _WORKSPACE_BYTES = 2 << 30  # by default it may take all memory, which a Jetson'
 class Engine(NamedTuple):
     plan: bytes
     build: EngineBuild
+
+
+def can_build() -> bool:
+    """On a Jetson an export without an engine has failed, so there this raises what is wrong."""
+    if is_jetson():
+        load_tensorrt()
+        Cuda().gpu()
+        return True
+    module = installed_module()
+    return module is not None and ("rtx" in module or gpu_or_none() != NO_GPU)
 
 
 def build_engine(graph: bytes, cache_folder: Path) -> Engine:

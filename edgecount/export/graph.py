@@ -1,12 +1,13 @@
 """Edits and measures of an ONNX graph, none of which needs torch."""
 
 import math
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgecount.runtime.card import Card, Readout
+from edgecount.runtime.card import Card
 from edgecount.runtime.model import CARD_PROPERTY
 
 
@@ -14,33 +15,40 @@ def shape_of(value: onnx.ValueInfoProto) -> list[int]:
     return [dimension.dim_value for dimension in value.type.tensor_type.shape.dim]
 
 
-def with_readout(network: onnx.ModelProto, readout: Readout) -> onnx.ModelProto:
-    """Turn the network's `raw_density` into `count`, `density` and `peaks`."""
+def with_readout(network: onnx.ModelProto, floor: float, gain: float) -> onnx.ModelProto:
+    """Turn the network's `raw_density` into `density`, `density_sum` and `peaks`.
+
+    A peak's score is the density in the 3x3 cells around it. Its height alone would depend on
+    where in a cell the object lies.
+    """
     model = onnx.ModelProto()
     model.CopyFrom(network)
     graph = model.graph
-    constants = {"floor": readout.floor, "gain": readout.gain, "zero": 0.0}
+    constants = {"floor": floor, "gain": gain, "zero": 0.0, "nine": 9.0}
     graph.initializer.extend(
         numpy_helper.from_array(np.array(value, np.float32), f"readout_{name}")
         for name, value in constants.items()
     )
     graph.initializer.append(numpy_helper.from_array(np.array([2, 3], np.int64), "readout_axes"))
     node = helper.make_node
+    window: dict[str, Any] = {"kernel_shape": [3, 3], "pads": [1, 1, 1, 1]}
     graph.node.extend(
         [
             node("Sub", ["raw_density", "readout_floor"], ["lowered"]),
             node("Relu", ["lowered"], ["floored"]),
             node("Mul", ["floored", "readout_gain"], ["density"]),
-            node("ReduceSum", ["density", "readout_axes"], ["count"], keepdims=0),
-            node("MaxPool", ["density"], ["highest"], kernel_shape=[3, 3], pads=[1, 1, 1, 1]),
-            node("Less", ["density", "highest"], ["on_slope"]),
-            node("Where", ["on_slope", "readout_zero", "density"], ["peaks"]),
+            node("ReduceSum", ["density", "readout_axes"], ["density_sum"], keepdims=0),
+            node("AveragePool", ["density"], ["mean_around"], count_include_pad=1, **window),
+            node("Mul", ["mean_around", "readout_nine"], ["sum_around"]),
+            node("MaxPool", ["density"], ["highest_around"], **window),
+            node("Less", ["density", "highest_around"], ["on_slope"]),
+            node("Where", ["on_slope", "readout_zero", "sum_around"], ["peaks"]),
         ]
     )
     shape = next(shape_of(output) for output in graph.output if output.name == "raw_density")
     outputs = [
         helper.make_tensor_value_info(name, TensorProto.FLOAT, dimensions)
-        for name, dimensions in {"count": [1, 1], "density": shape, "peaks": shape}.items()
+        for name, dimensions in {"density_sum": [1, 1], "density": shape, "peaks": shape}.items()
     ] + [output for output in graph.output if output.name != "raw_density"]
     graph.CopyFrom(
         helper.make_graph(graph.node, "edgecount", graph.input, outputs, graph.initializer)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 from edgecount.errors import EdgecountError, first_problem
 
 FORMAT_VERSION = 1
+NO_GPU = "no GPU"
 
 Precision = Literal["fp32", "fp16"]
 Role = Literal["fp32", "fp16", "weights", "engine"]
@@ -18,11 +19,14 @@ class _Record(BaseModel):
 
 
 class Readout(_Record):
-    """How density becomes a count. These are constants in the graph; the card only records them."""
+    """How maps become a count, as fitted on training photos that were set aside for it."""
 
-    floor: float
-    """Density, in objects a cell, below which a cell is background."""
-    gain: PositiveFloat
+    threshold: PositiveFloat
+    """The least score of a peak that is counted."""
+    floor: float = 0.0
+    """Density, in objects a cell, that is taken off as background. A constant in the graph."""
+    gain: PositiveFloat = 1.0
+    """What the density is then multiplied by, also in the graph."""
 
 
 class StoredFile(_Record):
@@ -36,6 +40,10 @@ class EngineBuild(_Record):
     tensorrt: str
     gpu: str
     options: str
+
+    @property
+    def has_gpu(self) -> bool:
+        return self.gpu != NO_GPU
 
 
 class Card(_Record):

@@ -31,7 +31,7 @@ class Span(NamedTuple):
 class Framing:
     scaled_wh: tuple[int, int]
     windows: tuple[tuple[Span, Span], ...]
-    """Each window's x and y spans. What they keep covers the scaled picture exactly once."""
+    """Each window's x and y spans. What they keep covers picture and padding exactly once."""
 
 
 def natural_scale(picture_wh: tuple[int, int], input_wh: tuple[int, int]) -> float:
@@ -49,7 +49,7 @@ def _spans(length: int, window: int) -> list[Span]:
     overlap = min(_OVERLAP_PX, window // 2)
     step = (window - overlap) // _GRID_PX * _GRID_PX
     starts = [i * step for i in range(1 + max(0, math.ceil((length - window) / step)))]
-    cuts = [0, *((a + window + b) // 2 for a, b in pairwise(starts)), length]
+    cuts = [0, *((a + window + b) // 2 for a, b in pairwise(starts)), starts[-1] + window]
     return [Span(start, *keep) for start, keep in zip(starts, pairwise(cuts), strict=True)]
 
 

@@ -87,7 +87,9 @@ def _open_graph(path: Path) -> Model:
         )
     card = parse_card(properties[CARD_PROPERTY], path)
     stored = StoredFile.model_construct(name=path.name, sha256=hashlib.sha256(data).hexdigest())
-    return Model(path.parent, card.model_copy(update={"files": {card.precision: stored}}), str(path))
+    return Model(
+        path.parent, card.model_copy(update={"files": {card.precision: stored}}), str(path)
+    )
 
 
 def save_model(folder: Path, card: Card, contents: dict[Role, bytes]) -> Model:

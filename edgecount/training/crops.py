@@ -1,7 +1,6 @@
-"""Batches of augmented crops with their targets. A batch depends only on the seed and the step."""
+"""Augmented crops with their labels. A batch depends only on the seed and the step."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -10,12 +9,12 @@ from cachetools import LRUCache
 
 from edgecount.capture.photos import read_photo
 from edgecount.labels.dataset import Dataset, Sample
-from edgecount.labels.density import adaptive_sigmas, density_map, paint_discs, segmentation_map
+from edgecount.labels.density import paint_discs
 from edgecount.runtime.framing import PAD_GREY, halved, natural_scale
 from edgecount.training.augment import change_look, empty_view
+from edgecount.training.settings import Settings
 
-VOTE_STRIDE = 8
-
+_VOTE_STRIDE = 8
 _CACHE_BYTES = 1 << 30
 _USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.3
 _EMPTY_SHARE = 0.02
@@ -23,32 +22,20 @@ _SCENE_SIZE_NOISE = 0.07  # about the error of the network's own estimate
 _POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with points
 
 
-class Batch(NamedTuple):
-    """Arrays, then tensors. Sizes are logarithms, as in `networks.base.Maps`."""
-
+class Crop(NamedTuple):
     bgr: np.ndarray
-    density: np.ndarray
-    discs: np.ndarray
-    sizes: np.ndarray
-    """At `VOTE_STRIDE`: the size of the object at each cell, and NaN where there is none."""
-    scene_size: np.ndarray
-
-
-@dataclass(frozen=True)
-class CropSettings:
-    input_wh: tuple[int, int]
-    side_px: int
-    batch: int
-    stride: int
-    sigma_share: float
-    sigma_bounds_px: tuple[float, float]
-    seed: int
+    points_xy: np.ndarray
+    sizes_px: np.ndarray
+    scene_size: float
+    """A logarithm, as in `networks.base.Maps`."""
 
 
 class Crops:
-    def __init__(self, samples: Dataset, settings: CropSettings) -> None:
+    def __init__(
+        self, samples: Dataset, settings: Settings, usual_size_px: float | None = None
+    ) -> None:
         self._samples, self._settings = samples, settings
-        self._scales = [natural_scale(sample.size_wh, settings.input_wh) for sample in samples]
+        self._scales = [natural_scale(sample.size_wh, settings.size) for sample in samples]
         self._photos: LRUCache[int, tuple[np.ndarray, float]] = LRUCache(
             _CACHE_BYTES, getsizeof=lambda entry: entry[0].nbytes
         )
@@ -57,18 +44,28 @@ class Crops:
             for sample, scale in zip(samples, self._scales, strict=True)
             if sample.sizes_px is not None and len(sample.sizes_px)
         ]
-        self.usual_size_px = _front_size(np.concatenate(measured)) if measured else _POINT_SIZE_PX
+        self.usual_size_px = usual_size_px or (
+            _front_size(np.concatenate(measured)) if measured else _POINT_SIZE_PX
+        )
 
     @property
     def steps_per_epoch(self) -> float:
         settings = self._settings
-        areas = (math.prod(s.size_wh) * k**2 for s, k in zip(self._samples, self._scales))
-        return sum(areas) / (settings.side_px**2 * settings.batch)
+        areas = (
+            math.prod(s.size_wh) * k**2 for s, k in zip(self._samples, self._scales, strict=True)
+        )
+        return sum(areas) / (settings.crop**2 * settings.batch)
 
-    def __getitem__(self, step: int) -> Batch:
+    def batch(self, step: int) -> list[Crop]:
         rng = np.random.default_rng([self._settings.seed, step])
-        crops = [self._crop(rng) for _ in range(self._settings.batch)]
-        return Batch(*map(np.stack, zip(*crops, strict=True)))
+        return [self._crop(rng) for _ in range(self._settings.batch)]
+
+    def vote_targets(self, crop: Crop) -> tuple[np.ndarray, np.ndarray]:
+        """The size of the object at each cell, NaN where there is none; and the scene's size."""
+        sizes = np.full((self._settings.crop // _VOTE_STRIDE,) * 2, np.nan, np.float32)
+        relative = np.log(crop.sizes_px / self.usual_size_px)
+        paint_discs(sizes, crop.points_xy, 0.3 * crop.sizes_px, relative, _VOTE_STRIDE)
+        return sizes[None], np.full((1, 1, 1), crop.scene_size, np.float32)
 
     def _photo(self, index: int) -> tuple[np.ndarray, float]:
         """The photo, no larger than any zoom needs, and how much it has shrunk."""
@@ -79,13 +76,13 @@ class Crops:
             self._photos[index] = bgr, shrunk
         return self._photos[index]
 
-    def _crop(self, rng: np.random.Generator) -> Batch:
-        side = self._settings.side_px
+    def _crop(self, rng: np.random.Generator) -> Crop:
+        side = self._settings.crop
         zoom = math.exp(
             rng.uniform(*np.log(_WIDE_ZOOM if rng.random() < _WIDE_SHARE else _USUAL_ZOOM))
         )
         if rng.random() < _EMPTY_SHARE:
-            return self._targets(empty_view(side, rng), np.zeros((0, 2)), np.zeros(0), np.log(zoom))
+            return Crop(empty_view(side, rng), np.zeros((0, 2)), np.zeros(0), np.log(zoom))
         index = int(rng.integers(len(self._samples)))
         sample, scale = self._samples[index], self._scales[index] * zoom
         to_crop = _random_view(sample, scale, side, rng)
@@ -98,23 +95,7 @@ class Crops:
             sizes = sample.sizes_px * scale
             scene_px = _front_size(sizes)
         scene = math.log(scene_px / self.usual_size_px) + rng.normal(0, _SCENE_SIZE_NOISE)
-        return self._targets(bgr, *_visible(points, sizes, side), scene)
-
-    def _targets(
-        self, bgr: np.ndarray, points: np.ndarray, sizes: np.ndarray, scene: float
-    ) -> Batch:
-        settings = self._settings
-        shape = (settings.side_px // settings.stride,) * 2
-        sigmas = adaptive_sigmas(points, settings.sigma_share, settings.sigma_bounds_px)
-        votes = np.full((settings.side_px // VOTE_STRIDE,) * 2, np.nan, np.float32)
-        paint_discs(votes, points, 0.3 * sizes, np.log(sizes / self.usual_size_px), VOTE_STRIDE)
-        return Batch(
-            bgr,
-            density_map(points, sigmas, shape, settings.stride)[None],
-            segmentation_map(points, sigmas, shape, settings.stride)[None],
-            votes[None],
-            np.full((1, 1, 1), scene, np.float32),
-        )
+        return Crop(bgr, *_visible(points, sizes, side), scene)
 
 
 def _front_size(sizes_px: np.ndarray) -> float:
@@ -141,7 +122,9 @@ def _warp(
         bgr, linear = halved(bgr), linear * 2
     # OpenCV has pixel centres at whole numbers, and labels have them at halves.
     matrix = np.column_stack([linear, to_crop[:, 2] + linear @ [0.5, 0.5] - 0.5])
-    crop = change_look(cv2.warpAffine(bgr, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE), rng)
+    crop = change_look(
+        cv2.warpAffine(bgr, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE), rng
+    )
     whole = np.ones(bgr.shape[:2], np.uint8)
     crop[cv2.warpAffine(whole, matrix, (side, side), flags=cv2.INTER_NEAREST) == 0] = PAD_GREY
     return crop

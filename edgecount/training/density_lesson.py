@@ -1,21 +1,48 @@
 """What a density network learns from, and how."""
 
+from typing import Any, NamedTuple
+
+import numpy as np
 from torch import Tensor
 
-from edgecount.labels.dataset import Dataset
-from edgecount.labels.density import SIGMA_SHARES
+from edgecount.labels.density import SIGMA_SHARES, adaptive_sigmas, density_map, segmentation_map
 from edgecount.networks.base import DensityNetwork
-from edgecount.training.crops import Crops, CropSettings
+from edgecount.training.crops import Crop, Crops
 from edgecount.training.losses import density_loss
 from edgecount.training.recipes import RECIPES
 from edgecount.training.settings import Settings
 
 
-class DensityLesson(Crops):
-    def __init__(self, samples: Dataset, settings: Settings, stride: int) -> None:
-        self.recipe = RECIPES[settings.recipe]
-        super().__init__(samples, CropSettings(settings.size, settings.crop, settings.batch, stride, SIGMA_SHARES[settings.kind], self.recipe.sigma_bounds_px, settings.seed))
+class Batch(NamedTuple):
+    """Arrays, which the loader turns into tensors."""
 
-    def loss(self, network: DensityNetwork, batch) -> Tensor:
+    bgr: Any
+    density: Any
+    discs: Any
+    sizes: Any
+    scene_size: Any
+
+
+class DensityLesson:
+    def __init__(self, crops: Crops, settings: Settings, stride: int) -> None:
+        self._crops, self._settings, self._stride = crops, settings, stride
+        self._recipe = RECIPES[settings.recipe]
+        self.steps_per_epoch = crops.steps_per_epoch
+
+    def __getitem__(self, step: int) -> Batch:
+        return Batch(*map(np.stack, zip(*map(self._targets, self._crops.batch(step)), strict=True)))
+
+    def _targets(self, crop: Crop) -> Batch:
+        share, shape = SIGMA_SHARES[self._settings.kind], (self._settings.crop // self._stride,) * 2
+        sigmas = adaptive_sigmas(crop.points_xy, share, self._recipe.sigma_bounds_px)
+        return Batch(
+            crop.bgr,
+            density_map(crop.points_xy, sigmas, shape, self._stride)[None],
+            segmentation_map(crop.points_xy, sigmas, shape, self._stride)[None],
+            *self._crops.vote_targets(crop),
+        )
+
+    def loss(self, network: DensityNetwork, batch: Batch) -> Tensor:
         maps = network(batch.bgr.permute(0, 3, 1, 2).float(), batch.scene_size)
-        return density_loss(maps, batch.density, batch.discs, batch.sizes, self.recipe, network.stride)
+        targets = batch.density, batch.discs, batch.sizes
+        return density_loss(maps, *targets, self._recipe, self._stride)

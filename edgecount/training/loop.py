@@ -32,8 +32,7 @@ _LARGEST_GRADIENT = 5.0
 class Lesson(Protocol):
     """What one kind of network learns from, and how."""
 
-    @property
-    def steps_per_epoch(self) -> float: ...
+    steps_per_epoch: float
 
     def __getitem__(self, step: int) -> Any:
         """A batch, as a named tuple of arrays."""
@@ -111,11 +110,13 @@ class Trainer:
                 self._checkpoint.save(progress)
                 saved_s = progress.seconds
 
+    def on_device(self, batch: Any) -> Any:
+        return type(batch)(*(part.to(self.device) for part in batch))
+
     def _step(self, lesson: Lesson, batch: Any, rate: float) -> float:
-        batch = type(batch)(*(part.to(self.device) for part in batch))
         self._network.train().zero_grad()
         with torch.autocast(self.device.type, self._half, enabled=self.device.type == "cuda"):
-            loss = lesson.loss(self._network, batch)
+            loss = lesson.loss(self._network, self.on_device(batch))
         if not loss.isfinite():
             raise EdgecountError(
                 f"training diverged at step {self.progress.steps}. Try another --seed and --out."

@@ -36,3 +36,13 @@ class Budget:
         by_steps = steps / self.steps if self.steps else 0.0
         by_time = seconds / (60 * self.minutes) if self.minutes else 0.0
         return min(1.0, max(by_steps, by_time))
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What the card says about the model."""
+
+    name: str | None = None
+    object_name: str | None = None
+    licence: str | None = None
+    credit: str | None = None

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from edgecount.networks.base import DensityNetwork
 from edgecount.runtime.backends.base import INPUT_NAME
 
 MAP_STRIDE = 4
@@ -20,24 +19,26 @@ _OPSET, _IR_VERSION = 20, 10
 class Deployed(nn.Module):
     """What the graph computes, in torch."""
 
-    def __init__(self, network: DensityNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = copy.deepcopy(network).cpu()
         self.eval()
 
-    def forward(self, bgr: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, bgr: Tensor) -> dict[str, Tensor]:
         # TensorRT takes uint8 only into a cast, so that comes before the transpose.
         maps = self.network(bgr.float().permute(0, 3, 1, 2))
-        density, cell = maps.density, MAP_STRIDE // self.network.stride
+        density, cell = maps.density, MAP_STRIDE * maps.density.shape[2] // bgr.shape[1]
         if cell > 1:
             density = F.avg_pool2d(density, cell) * cell**2
-        return (density,) if maps.scene_size is None else (density, maps.scene_size.exp())
+        outputs = {"raw_density": density}
+        if maps.scene_size is not None:
+            outputs["relative_size"] = maps.scene_size.exp()
+        return outputs
 
 
-def to_onnx(network: DensityNetwork, input_wh: tuple[int, int]) -> onnx.ModelProto:
-    deployed = Deployed(network)
+def to_onnx(deployed: Deployed, input_wh: tuple[int, int]) -> onnx.ModelProto:
     with torch.no_grad():
-        outputs = len(deployed(torch.zeros(1, 32, 32, 3, dtype=torch.uint8)))
+        names = list(deployed(torch.zeros(1, 32, 32, 3, dtype=torch.uint8)))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch's deprecations of its own internals
@@ -45,7 +46,7 @@ def to_onnx(network: DensityNetwork, input_wh: tuple[int, int]) -> onnx.ModelPro
             deployed,
             (torch.zeros(1, input_wh[1], input_wh[0], 3, dtype=torch.uint8),),
             input_names=[INPUT_NAME],
-            output_names=["raw_density", "relative_size"][:outputs],
+            output_names=names,
             opset_version=_OPSET,
             dynamo=True,
             verbose=False,

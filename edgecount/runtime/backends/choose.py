@@ -9,7 +9,7 @@ from edgecount.runtime.backends import trt_library
 from edgecount.runtime.backends.base import Backend
 from edgecount.runtime.backends.cuda import Cuda
 from edgecount.runtime.backends.trt import TensorRTBackend
-from edgecount.runtime.card import EngineBuild, Precision
+from edgecount.runtime.card import NO_GPU, EngineBuild, Precision
 from edgecount.runtime.model import Model
 from edgecount.runtime.store import exports_of
 
@@ -40,7 +40,7 @@ def open_backend(
 def _has_engine_and_gpu(model: Model) -> bool:
     return (
         trt_library.installed_module() is not None
-        and trt_library.gpu_or_none() != trt_library.NO_GPU
+        and trt_library.gpu_or_none() != NO_GPU
         and any(export.card.engine for export in (model, *exports_of(model)))
     )
 

@@ -8,11 +8,10 @@ from typing import Any
 from edgecount.device.jetson import FLASH_ADVICE
 from edgecount.errors import EdgecountError
 from edgecount.runtime.backends.cuda import Cuda, CudaError
-from edgecount.runtime.card import EngineBuild
+from edgecount.runtime.card import NO_GPU, EngineBuild
 
 BUILD_OPTIONS = "strongly typed, no TF32"
 """Change this with the builder's settings, so that older engines are rebuilt."""
-NO_GPU = "no GPU"
 INSTALL_ADVICE = (
     "On a Jetson it comes with JetPack (`sudo apt install nvidia-jetpack`), and a virtual"
     " environment sees it only if made with `python3 -m venv --system-site-packages`."

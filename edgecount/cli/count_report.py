@@ -1,0 +1,84 @@
+"""What `count` prints and writes."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from edgecount.capture.photos import MARKED_ENDING
+from edgecount.cli.output import check_csv_path, complain, print_json, printable, write_csv
+from edgecount.runtime import marks
+from edgecount.runtime.result import Found
+
+_log = logging.getLogger(__name__)
+
+
+class Report:
+    def __init__(
+        self, as_json: bool, out: Path | None, draw: str, csv: Path | None, points_csv: Path | None
+    ) -> None:
+        self._as_json, self._out, self._draw = as_json, out, draw
+        self._csv, self._points_csv = check_csv_path(csv), check_csv_path(points_csv)
+        self._rows: list[tuple[str, int | None, str]] = []
+        self._points: list[tuple[str, np.ndarray]] = []
+        self._marked: set[str] = set()
+        self.failures = 0
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+
+    def add(self, source: Path, short_name: Path, bgr: np.ndarray, found: Found) -> None:
+        points = np.column_stack([found.points_xy.round(1), found.scores.astype(float).round(3)])
+        record = {"source": str(source), "count": found.count, "points": points.tolist()}
+        if found.density:
+            record["density_sum"] = round(found.density.total, 2)
+        if self._out:
+            record["marked"] = str(self._mark(self._out / short_name, bgr, found))
+        if self._as_json:
+            print_json(record)
+        else:
+            if len(self._rows) == self.failures:
+                print("  count  photo")
+            print(f"{found.count:7}  {printable(source)}", flush=True)
+        self._rows.append((str(source), found.count, ""))
+        if self._points_csv:
+            self._points.append((str(source), points))
+
+    def add_failure(self, source: Path, error: Exception) -> None:
+        reason = str(error).removeprefix(f"{source}: ")
+        complain(f"{source}: {reason}")
+        self._rows.append((str(source), None, reason))
+        self.failures += 1
+
+    def _mark(self, like: Path, bgr: np.ndarray, found: Found) -> Path:
+        path, copies = like.with_suffix(MARKED_ENDING), 1
+        while str(path).casefold() in self._marked:  # memory cards ignore letter case
+            copies += 1
+            path = like.with_suffix(f".{copies}{MARKED_ENDING}")
+        self._marked.add(str(path).casefold())
+        picture = bgr.copy()
+        if self._draw == "density" and found.density:
+            marks.draw_density(picture, found.density)
+        else:
+            marks.draw_points(picture, found.points_xy)
+        marks.draw_caption(picture, f"{found.count} in {like.name}")
+        marks.save_picture(path, picture)
+        return path
+
+    def finish(self) -> None:
+        counts = [count for _, count, _ in self._rows if count is not None]
+        if len(self._rows) > 1 and counts and not self._as_json:
+            missing = f", without the {self.failures} that failed" if self.failures else ""
+            print(f"{sum(counts):7}  in {len(counts)} of {len(self._rows)} photos{missing}")
+        if self._csv:
+            write_csv(self._csv, ("source", "count", "error"), self._rows)
+        if self._points_csv:
+            rows = (
+                (source, *point)
+                for source, points in self._points
+                for point in points.tolist() or [("", "", "")]
+            )
+            write_csv(self._points_csv, ("image", "x", "y", "score"), rows)
+        if self._marked:
+            _log.info("Marked pictures are in %s.", self._out)
+        elif counts and not self._as_json:
+            _log.info("To see what was counted, add --out FOLDER.")

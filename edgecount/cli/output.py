@@ -1,0 +1,87 @@
+"""Results go to stdout; progress, logs and errors to stderr."""
+
+import csv
+import io
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgecount.errors import EdgecountError
+from edgecount.files import write_whole
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def printable(text: object) -> str:
+    """A file's name may hold a newline or a terminal's escape codes."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+class LogLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def complain(message: object) -> None:
+    print(f"error: {printable(message)}", file=sys.stderr)
+
+
+def print_json(record: Mapping[str, object]) -> None:
+    print(json.dumps(record, allow_nan=False), flush=True)
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        print(f"{name:<{width}}  {printable(value)}")
+
+
+def check_csv_path(path: Path | None) -> Path | None:
+    """`--csv *.jpg` hands the first photo to the flag, and must not overwrite it."""
+    if path and (
+        path.is_dir() or (path.is_file() and path.suffix.lower() not in (".csv", ".txt", ""))
+    ):
+        raise EdgecountError(f"{path} exists and is not a table. Give a name that ends in .csv.")
+    return path
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """With the byte-order mark that makes Excel read UTF-8, and no text that it would run."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(header)
+    writer.writerows(
+        [f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row]
+        for row in rows
+    )
+    content = text.getvalue()
+    write_whole(
+        path, content.encode("utf-8" if content.isascii() else "utf-8-sig", "backslashreplace")
+    )
+
+
+@contextmanager
+def progress_bar(what: str) -> Iterator[Callable[[float, str], None]]:
+    """Gives a function that takes the share done and a note. A log file gets a line each tenth."""
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), TextColumn("{task.fields[note]}", markup=False)
+    quiet = not console.is_terminal
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=quiet
+    ) as bar:
+        task, tenths = bar.add_task(what, total=1.0, note=""), 0
+
+        def update(share: float, note: str) -> None:
+            nonlocal tenths
+            bar.update(task, completed=share, note=note)
+            if quiet and note and int(10 * share) > tenths:
+                tenths = int(10 * share)
+                print(f"{what} {share:.0%}, {note}", file=sys.stderr)
+
+        yield update

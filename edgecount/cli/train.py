@@ -1,0 +1,90 @@
+"""`edgecount train`"""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgecount.cli import options
+from edgecount.cli.config import Config
+from edgecount.cli.evaluate import print_metrics
+from edgecount.cli.output import progress_bar
+from edgecount.training.settings import Architecture, Budget, Kind, Naming, RecipeName, Settings
+
+_LARGEST_SIDE = 4096
+
+
+def _side(pixels: int | None) -> int | None:
+    if pixels is not None and (pixels % 32 or not 64 <= pixels <= _LARGEST_SIDE):
+        raise typer.BadParameter(f"{pixels} is not a multiple of 32 from 64 to {_LARGEST_SIDE}.")
+    return pixels
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+) *x *(\d+)", text.strip().lower())):
+        raise typer.BadParameter(f"--size is '{text}'; write width and height, as in 1024x768.")
+    width, height = int(found[1]), int(found[2])
+    _side(width)
+    _side(height)
+    return width, height
+
+
+def train(
+    data: Annotated[list[Path], typer.Argument(help="Labelled photos: folders or label files.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. Repeat the command to resume.")],
+    arch: Annotated[
+        Architecture, typer.Option(case_sensitive=False, help="The network.")
+    ] = "agregnet-edge",
+    minutes: Annotated[
+        float | None, typer.Option(callback=options.positive, help="Train for this long in all.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Train for this many batches.")] = None,
+    recipe: Annotated[
+        RecipeName | None, typer.Option(help="Default: edge for edge networks, else paper.")
+    ] = None,
+    kind: Annotated[Kind, typer.Option(help="Sets the paper's sigma.")] = "fruit",
+    size: Annotated[str, typer.Option(help="The model's input, in pixels.")] = "1024x768",
+    crop: Annotated[
+        int | None, typer.Option(callback=_side, help="A training crop's side.")
+    ] = None,
+    batch: Annotated[int | None, typer.Option(min=2, max=1024, help="Crops a step.")] = None,
+    attention: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
+    gate: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
+    pretrained: Annotated[
+        bool, typer.Option(help="Start from ImageNet weights, which are downloaded once.")
+    ] = True,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For weights and crops.")] = 0,
+    name: Annotated[str | None, typer.Option(help="For the card: the model's name.")] = None,
+    object_name: Annotated[str | None, typer.Option(help="For the card: what it counts.")] = None,
+    licence: Annotated[str | None, typer.Option(help="For the card.")] = None,
+    credit: Annotated[str | None, typer.Option(help="For the card: whose data it is.")] = None,
+    as_json: options.Json = False,
+    config: Config = None,
+) -> None:
+    """Train a model on labelled photos, and validate it."""
+    input_wh, edge = _size(size), arch.endswith("-edge")
+    settings = Settings(
+        arch=arch,
+        recipe=recipe or ("edge" if edge else "paper"),
+        attention=attention,
+        gate=gate,
+        pretrained=pretrained,
+        kind=kind,
+        size=input_wh,
+        crop=crop or (256 if edge else 128),
+        batch=batch or (12 if edge else 4),
+        seed=seed,
+    )
+    from edgecount.training.job import train_model
+
+    with progress_bar("Training") as show:
+        metrics = train_model(
+            data,
+            out,
+            settings,
+            Budget(steps, minutes),
+            Naming(name, object_name, licence, credit),
+            lambda spent, loss: show(spent, f"loss {loss:.4g}"),
+        )
+    print_metrics(metrics, as_json)

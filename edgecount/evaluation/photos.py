@@ -1,0 +1,71 @@
+"""A model's scores on labelled photos."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edgecount.capture.photos import read_photo
+from edgecount.evaluation.counts import count_errors
+from edgecount.evaluation.localisation import Localisation, localise
+from edgecount.evaluation.maps import map_quality
+from edgecount.labels.dataset import Sample
+from edgecount.runtime.counter import Counter
+from edgecount.runtime.result import Found
+
+Metrics = dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Scored:
+    sample: Sample
+    found: Found
+    """Without its density map, so that memory does not grow with the maps."""
+    algorithm_1: Localisation
+    gated: Localisation
+    density_sum: float | None
+    psnr_ssim: tuple[float, float] | None
+
+    @property
+    def true_count(self) -> int:
+        return len(self.sample.points_xy)
+
+
+def score_photo(counter: Counter, sample: Sample) -> Scored:
+    found, card = counter(read_photo(sample.path)), counter.card
+    matching = sample.points_xy, found.points_xy, card.sigma_share, sample.size_wh
+    return Scored(
+        sample,
+        replace(found, density=None),
+        localise(*matching),
+        localise(*matching, gated=True),
+        found.density.total if found.density else None,
+        map_quality(found.density, sample, card) if found.density else None,
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return float(np.mean(listed)) if listed else None
+
+
+def rounded(metrics: Metrics) -> Metrics:
+    return {name: None if value is None else round(value, 4) for name, value in metrics.items()}
+
+
+def summarise(photos: list[Scored]) -> Metrics:
+    true = [photo.true_count for photo in photos]
+    metrics: Metrics = {
+        "images": len(photos),
+        "objects": sum(true),
+        **count_errors([photo.found.count for photo in photos], true),
+        "map": _mean(photo.algorithm_1.precision for photo in photos),
+        "mar": _mean(photo.algorithm_1.recall for photo in photos),
+        "map_gated": _mean(photo.gated.precision for photo in photos),
+        "mar_gated": _mean(photo.gated.recall for photo in photos),
+    }
+    if sums := [photo.density_sum for photo in photos if photo.density_sum is not None]:
+        metrics["density_sum_pmae"] = count_errors(sums, true)["pmae"]
+        metrics["psnr"] = _mean(photo.psnr_ssim[0] for photo in photos if photo.psnr_ssim)
+        metrics["ssim"] = _mean(photo.psnr_ssim[1] for photo in photos if photo.psnr_ssim)
+    return rounded(metrics)

@@ -1,0 +1,47 @@
+"""Drawing what was found on the picture that it was found in."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgecount.files import write_whole
+from edgecount.runtime.result import Density
+
+Colour = tuple[int, int, int]
+
+CYAN: Colour = (255, 255, 0)  # unlike any fruit, leaf or blossom
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FULL_HEAT = 0.15  # objects a cell, about a clear object's peak; fixed, so faint stays faint
+
+
+def unit_px(bgr: np.ndarray) -> float:
+    """Marks grow with the picture, so that they show when it is fitted to a screen."""
+    return max(max(bgr.shape[:2]) / 1200, 0.5)
+
+
+def draw_points(bgr: np.ndarray, points_xy: np.ndarray, colour: Colour = CYAN) -> None:
+    unit = unit_px(bgr)
+    for x, y in points_xy.astype(int).tolist():
+        cv2.circle(bgr, (x, y), round(5.5 * unit), (0, 0, 0), -1, cv2.LINE_AA)
+        cv2.circle(bgr, (x, y), round(4 * unit), colour, -1, cv2.LINE_AA)
+
+
+def draw_density(bgr: np.ndarray, density: Density) -> None:
+    levels = (255 * density.cells / _FULL_HEAT).clip(0, 255).astype(np.uint8)
+    to_picture = np.array([[1.0, 0, 0.5], [0, 1, 0.5]]) * density.cell_px - [0, 0, 0.5]
+    levels = cv2.warpAffine(levels, to_picture, (bgr.shape[1], bgr.shape[0]))
+    cv2.addWeighted(bgr, 0.4, cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO), 0.9, 0, dst=bgr)
+
+
+def draw_caption(bgr: np.ndarray, text: str) -> None:
+    unit = unit_px(bgr)
+    weight, pad = max(1, round(2 * unit)), round(10 * unit)
+    (width, height), _ = cv2.getTextSize(text, _FONT, 0.8 * unit, weight)
+    cv2.rectangle(bgr, (0, 0), (width + 2 * pad, height + 2 * pad), (0, 0, 0), -1)
+    cv2.putText(bgr, text, (pad, height + pad), _FONT, 0.8 * unit, (255,) * 3, weight, cv2.LINE_AA)
+
+
+def save_picture(path: Path, bgr: np.ndarray) -> None:
+    write_whole(path, cv2.imencode(path.suffix, bgr)[1].tobytes())

@@ -1,0 +1,38 @@
+"""Fitting the read-out, so that the photos set aside add up to their labels."""
+
+import numpy as np
+import onnx
+
+from edgecount.capture.photos import read_photo
+from edgecount.export.graph import with_readout
+from edgecount.labels.dataset import Dataset
+from edgecount.runtime.backends.ort import OnnxRuntimeBackend
+from edgecount.runtime.card import Card, Readout
+from edgecount.runtime.counter import Counter
+
+LEAST_THRESHOLD = 0.01
+
+_FLOOR = 0.002  # objects a cell; a fiftieth of a peak, and above what empty views give
+_GAIN_LIMITS = (0.2, 5.0)
+
+
+def matching_threshold(scores: np.ndarray, labelled: int) -> float:
+    """The threshold that leaves as many peaks as there are labels, or all if there are fewer."""
+    ranked = np.append(np.sort(scores)[::-1], [LEAST_THRESHOLD] * 2)
+    last = min(labelled, len(scores) + 1) - 1
+    return float(ranked[last : last + 2].mean())
+
+
+def fit_readout(network: onnx.ModelProto, card: Card, samples: Dataset) -> Readout:
+    graph = with_readout(network, _FLOOR, 1.0).SerializeToString()
+    everything = card.model_copy(update={"readout": Readout(threshold=LEAST_THRESHOLD)})
+    scores, total = [], 0.0
+    with Counter(everything, OnnxRuntimeBackend(graph, "fp32")) as counter:
+        for sample in samples:
+            found = counter(read_photo(sample.path))
+            scores.append(found.scores)
+            total += found.density.total if found.density else 0.0
+    labelled = sum(len(sample.points_xy) for sample in samples)
+    gain = float(np.clip(labelled / max(total, 1e-6), *_GAIN_LIMITS))
+    threshold = gain * matching_threshold(np.concatenate(scores), labelled)
+    return Readout(threshold=round(threshold, 5), floor=_FLOOR, gain=round(gain, 4))
