@@ -1,4 +1,4 @@
-"""Photo files in, upright 8-bit BGR arrays out. A damaged file is an error, never half a picture."""
+"""Photo files in, upright 8-bit BGR arrays out. A damaged file is an error, not half a photo."""
 
 import os
 import warnings
@@ -21,6 +21,7 @@ MAX_PIXELS = 120_000_000
 
 _UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".bmp"})
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP")
+_BAND_ROWS = 128  # copied at a time, since Pillow needs twice the size of what it packs
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 
@@ -39,7 +40,7 @@ def find_photos(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Path]
 
 
 def photos_of(path: Path) -> list[Path]:
-    """A file, or a folder's photos. Those that cannot be read are listed, not left out of a total."""
+    """A file, or a folder's photos. Kinds that we cannot read are listed, so as to be named."""
     if not path.is_dir():
         return [path]
     photos = find_photos(path, SUFFIXES | _UNREADABLE_SUFFIXES)
@@ -80,16 +81,31 @@ def read_photo(path: Path) -> np.ndarray:
     with _opened(path) as image:
         if image.format in ("JPEG", "MPO"):
             _check_jpeg(path.read_bytes())
+        deep = any(";16" in str(tile[3]) for tile in image.tile)  # loading forgets this
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):
-            return cv2.cvtColor(_eight_bit(path, np.asarray(image)), cv2.COLOR_GRAY2BGR)
-        if image.has_transparency_data:
-            backdrop = Image.new("RGBA", image.size, (PAD_GREY,) * 3)
-            image = Image.alpha_composite(backdrop, image.convert("RGBA"))
-        if image.mode != "RGB":
-            image = image.convert("RGB")
-        packed = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
-        return packed.reshape(image.height, image.width, 3)
+        bgr = _as_bgr(path, image)
+    if deep and 0 < bgr.max() < 16:
+        raise EdgecountError(
+            f"{path}: uses at most 12 of its 16 bits, and so is nearly black."
+            " Save it scaled to the full range."
+        )
+    return bgr
+
+
+def _as_bgr(path: Path, image: Image.Image) -> np.ndarray:
+    if image.mode.startswith(("I", "F")):
+        return cv2.cvtColor(_eight_bit(path, np.asarray(image)), cv2.COLOR_GRAY2BGR)
+    if image.has_transparency_data:
+        backdrop = Image.new("RGBA", image.size, (PAD_GREY,) * 3)
+        image = Image.alpha_composite(backdrop, image.convert("RGBA"))
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    bgr = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _BAND_ROWS):
+        rows = bgr[top : top + _BAND_ROWS]
+        band = image.crop((0, top, image.width, top + len(rows))).tobytes("raw", "BGR")
+        rows[:] = np.frombuffer(band, np.uint8).reshape(rows.shape)
+    return bgr
 
 
 def _check_jpeg(data: bytes) -> None:

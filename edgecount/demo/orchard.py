@@ -1,4 +1,4 @@
-"""A synthetic, procedurally drawn orchard. It shows the tools at work and says nothing of accuracy."""
+"""A synthetic, procedurally drawn orchard. It says nothing about accuracy on real trees."""
 
 from typing import NamedTuple
 

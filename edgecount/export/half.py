@@ -50,7 +50,7 @@ def _halved(tensor: TensorProto, name: str) -> TensorProto:
     values = numpy_helper.to_array(tensor)
     if not (np.abs(values) <= np.finfo(np.float16).max).all():
         raise EdgecountError(
-            f"'{tensor.name}' holds {np.abs(values).max():g}, and FP16 ends at 65504. Export --fp32."
+            f"'{tensor.name}' holds {np.abs(values).max():g}, too large for FP16. Export --fp32."
         )
     return numpy_helper.from_array(values.astype(np.float16), name)
 

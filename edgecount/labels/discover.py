@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from natsort import natsorted
 
 from edgecount.errors import EdgecountError
@@ -40,6 +41,9 @@ def read_labels(path: Path) -> Dataset:
         raise EdgecountError(f"{file} names no photo.")
     if len({sample.path for sample in samples}) < len(samples):
         raise EdgecountError(f"{file} lists one photo twice. Merge its entries.")
+    places = np.concatenate([sample.points_xy for sample in samples])
+    if len(places) and places.max() <= 1:
+        raise EdgecountError(f"{file} gives places as shares of the photo. Give them in pixels.")
     return natsorted(samples, key=lambda sample: sample.path)
 
 

@@ -66,7 +66,7 @@ class Card(_Record):
     licence: str | None = None
     credit: str | None = None
     training: dict[str, Any] = {}
-    accuracy: dict[str, dict[str, float | None]] = {}
+    accuracy: dict[str, dict[str, int | float | None]] = {}
     precision: Precision = "fp32"
     """The graph that the last export checked, and built the engine from."""
     gate: dict[str, Any] | None = None

@@ -16,7 +16,7 @@ from edgecount.runtime.card import Card, Precision
 from edgecount.runtime.model import open_model
 from edgecount.runtime.result import Density, Found
 from edgecount.runtime.stitch import Stitcher
-from edgecount.runtime.zoom import Look, best_look
+from edgecount.runtime.zoom import ZOOM_LIMITS, Look, best_look
 
 
 class Counter:
@@ -63,6 +63,8 @@ class Counter:
         """One pass over the picture, at one scale."""
         if self._closed:
             raise EdgecountError("this Counter is closed.")
+        if not ZOOM_LIMITS[0] <= zoom <= ZOOM_LIMITS[1]:
+            raise EdgecountError(f"zoom is {zoom}, outside {ZOOM_LIMITS[0]} to {ZOOM_LIMITS[1]}.")
         scale = zoom * self._natural_scale(bgr)
         with self._stage("resize"):
             picture_wh = bgr.shape[1], bgr.shape[0]

@@ -66,7 +66,7 @@ def halved(bgr: np.ndarray) -> np.ndarray:
 
 
 def resize(bgr: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    """Linear interpolation aliases below half size, and INTER_AREA is quick only at exactly half."""
+    """Linear interpolation aliases below half size, and INTER_AREA is quick only at a half."""
     while bgr.shape[1] > 2 * size_wh[0] and bgr.shape[0] > 2 * size_wh[1]:
         bgr = halved(bgr)
     return cv2.resize(bgr, size_wh, interpolation=cv2.INTER_LINEAR)

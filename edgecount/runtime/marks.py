@@ -36,6 +36,7 @@ def draw_density(bgr: np.ndarray, density: Density) -> None:
 
 
 def draw_caption(bgr: np.ndarray, text: str) -> None:
+    text = text.encode(errors="replace").decode()  # a file name that is not text crashes OpenCV
     unit = unit_px(bgr)
     weight, pad = max(1, round(2 * unit)), round(10 * unit)
     (width, height), _ = cv2.getTextSize(text, _FONT, 0.8 * unit, weight)

@@ -29,15 +29,42 @@ def _noisy(bgr: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarr
 
 
 def empty_view(side_px: int, rng: np.random.Generator) -> np.ndarray:
-    """Something like sky, a wall or a lens cap, which orchard photos never show on their own."""
+    """Sky, a wall, a lens cap, static or clutter, which orchard photos never show on their own."""
+    view = (_plain, _bricks, _static, _clutter, _clutter)[rng.integers(5)](side_px, rng)
+    return _noisy(view, rng.choice([0, 3, 10, 40], p=[0.3, 0.4, 0.2, 0.1]), rng)
+
+
+def _plain(side_px: int, rng: np.random.Generator) -> np.ndarray:
     patches = int(rng.choice([1, 2, 4, 16, 48]))
     colour = rng.uniform(0, 255, 3) * rng.choice([0.05, 1.0, 1.0, 1.0])
     shades = colour + rng.normal(0, rng.uniform(0, 25), (patches, patches, 1))
-    view = cv2.resize(shades.astype(np.float32), (side_px, side_px), interpolation=cv2.INTER_CUBIC)
-    if rng.random() < 0.35:
-        course, joint = int(rng.integers(10, 50)), rng.uniform(0, 255)
-        for row, y in enumerate(range(0, side_px, course)):
-            view[y : y + 2] = joint
-            for x in range(row % 2 * course, side_px, 2 * course):
-                view[y : y + course, x : x + 2] = joint
-    return _noisy(view, rng.choice([0, 3, 10, 40]), rng)
+    return cv2.resize(shades.astype(np.float32), (side_px,) * 2, interpolation=cv2.INTER_CUBIC)
+
+
+def _bricks(side_px: int, rng: np.random.Generator) -> np.ndarray:
+    view, course, joint = _plain(side_px, rng), int(rng.integers(10, 50)), rng.uniform(0, 255)
+    for row, y in enumerate(range(0, side_px, course)):
+        view[y : y + 2] = joint
+        for x in range(row % 2 * course, side_px, 2 * course):
+            view[y : y + course, x : x + 2] = joint
+    return view
+
+
+def _static(side_px: int, rng: np.random.Generator) -> np.ndarray:
+    grains = round(side_px * np.exp(rng.uniform(-1.8, 0.5)))
+    noise = rng.integers(0, rng.choice([64, 256, 256]), (grains, grains, 3), np.uint8)
+    return cv2.resize(noise, (side_px,) * 2)
+
+
+def _clutter(side_px: int, rng: np.random.Generator) -> np.ndarray:
+    """Flat shapes with corners, in shades of one colour."""
+    view = _plain(side_px, rng).clip(0, 255).astype(np.uint8)
+    colour = np.array([60, 130, 90]) if rng.random() < 0.5 else rng.uniform(30, 200, 3)
+    size = np.exp(rng.uniform(np.log(6), np.log(30)))
+    for _ in range(int(rng.uniform(0.1, 1.5) * (side_px / size) ** 2)):
+        corners = rng.uniform(0, side_px, 2) + rng.normal(0, 0.6 * size, (rng.integers(3, 7), 2))
+        shade = rng.normal(colour, 12) * rng.uniform(0.3, 1.6)
+        cv2.fillConvexPoly(
+            view, cv2.convexHull(corners.astype(np.int32)), shade.tolist(), cv2.LINE_AA
+        )
+    return view

@@ -78,6 +78,6 @@ class Checkpoint:
         for name, now in json.loads(json.dumps(self.run)).items():
             if (before := header["run"].get(name)) != now:
                 raise EdgecountError(
-                    f"{self.path.parent} holds a run whose {name} was {before}, and now it is {now}."
+                    f"{self.path.parent} holds a run whose {name} was {before}, and is now {now}."
                     " Repeat that run's command to resume it, or train into another --out."
                 )

@@ -17,7 +17,7 @@ from edgecount.training.settings import Settings
 _VOTE_STRIDE = 8
 _CACHE_BYTES = 1 << 30
 _USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.3
-_EMPTY_SHARE = 0.02
+_EMPTY_SHARE = 0.03
 _SCENE_SIZE_NOISE = 0.07  # about the error of the network's own estimate
 _POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with points
 

@@ -66,7 +66,7 @@ def _export_with_engine(model: Model, precision: Precision | None, here: EngineB
             f" Rebuild it with {_command(model, stale[1])}."
         )
     raise EdgecountError(
-        f"there is no engine for this model yet. Build it with {_command(model, precision or 'fp16')}."
+        f"the model has no engine yet. Build it with {_command(model, precision or 'fp16')}."
     )
 
 

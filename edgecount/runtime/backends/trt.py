@@ -17,7 +17,7 @@ class TensorRTBackend(Backend):
     def __init__(self, engine: bytes, precision: Precision) -> None:
         trt, cuda = load_tensorrt(), Cuda()
         build = this_build(trt, cuda.gpu())
-        self.precision = precision
+        self.precision, driver = precision, cuda("cudaDriverGetVersion")
         self._runtime: Any = trt.Runtime(logger(trt))
         self._engine: Any = self._runtime.deserialize_cuda_engine(engine)
         if self._engine is None:
@@ -44,7 +44,7 @@ class TensorRTBackend(Backend):
         self.details = {
             "tensorrt": build.tensorrt,
             "gpu": build.gpu,
-            "cuda": str(cuda("cudaDriverGetVersion")),
+            "cuda": f"{driver // 1000}.{driver % 1000 // 10}",
             "cuda_graph": "yes" if self._pipeline.replays_graph else "no",
         }
 

@@ -1,0 +1,145 @@
+"""A strict stand-in for TensorRT 10 that computes with ONNX Runtime, on the fake CUDA's memory."""
+
+import weakref
+from enum import IntEnum
+from importlib.machinery import ModuleSpec
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+import onnxruntime
+
+_TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
+
+
+def fake_tensorrt(cuda, version="10.3.0"):
+    trt = ModuleType("tensorrt")
+    trt.__spec__, trt.__version__ = ModuleSpec("tensorrt", None), version
+    # For tests to steer and watch; the product cannot use these, or test_tensorrt_names fails.
+    trt.fake = fake = SimpleNamespace(alive=weakref.WeakSet(), caches=[], spoil=1.0, fails=set())
+
+    def stamp():
+        return f"{trt.__version__}|{cuda.gpu_name}|".encode()
+
+    class Logger:
+        ERROR = 1
+
+        def __init__(self, severity):
+            pass
+
+    class ITimingCache:
+        def __init__(self, saved):
+            self._saved = saved
+
+        def serialize(self):
+            return memoryview(stamp())
+
+    class IBuilderConfig:
+        def set_memory_pool_limit(self, pool, pool_size):
+            assert pool_size > 0
+
+        def clear_flag(self, flag):
+            pass
+
+        def create_timing_cache(self, serialized_timing_cache):
+            return ITimingCache(serialized_timing_cache)
+
+        def set_timing_cache(self, cache, ignore_mismatch):
+            fake.caches.append(cache._saved)
+            return cache._saved in (b"", stamp())
+
+    class Builder:
+        def __init__(self, logger):
+            assert isinstance(logger, Logger)
+
+        def create_network(self, flags):
+            assert flags == 1 << trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED
+            return SimpleNamespace(graph=None)
+
+        def create_builder_config(self):
+            return IBuilderConfig()
+
+        def build_serialized_network(self, network, config):
+            return None if "build" in fake.fails else memoryview(stamp() + network.graph)
+
+    class OnnxParser:
+        num_errors = 1
+
+        def __init__(self, network, logger):
+            self._network = network
+
+        def parse(self, model):
+            self._network.graph = model
+            return "parse" not in fake.fails
+
+        def get_error(self, index):
+            return "an unsupported node"
+
+    class Runtime:
+        def __init__(self, logger):
+            fake.alive.add(self)
+
+        def deserialize_cuda_engine(self, plan):
+            if plan.startswith(stamp()) and "load" not in fake.fails:
+                return ICudaEngine(self, plan[len(stamp()) :])
+            return None
+
+    class ICudaEngine:
+        def __init__(self, runtime, graph):
+            fake.alive.add(self)
+            self._runtime = weakref.ref(runtime)
+            self._session = session = onnxruntime.InferenceSession(graph)
+            # Outputs first: nothing may depend on the order.
+            self._tensors = {t.name: t for t in session.get_outputs() + session.get_inputs()}
+            self.num_io_tensors = len(self._tensors)
+
+        def get_tensor_name(self, index):
+            return list(self._tensors)[index]
+
+        def get_tensor_shape(self, name):
+            return self._tensors[name].shape
+
+        def get_tensor_dtype(self, name):
+            return self._tensors[name].type
+
+        def get_tensor_mode(self, name):
+            inputs = [tensor.name for tensor in self._session.get_inputs()]
+            return trt.TensorIOMode.INPUT if name in inputs else trt.TensorIOMode.OUTPUT
+
+        def create_execution_context(self):
+            return None if "context" in fake.fails else IExecutionContext(self)
+
+    class IExecutionContext:
+        def __init__(self, engine):
+            fake.alive.add(self)
+            self._engine, self._addresses, self._has_run = weakref.ref(engine), {}, False
+
+        def set_tensor_address(self, name, memory):
+            assert type(memory) is int
+            self._addresses[name] = memory
+            return "address" not in fake.fails
+
+        def execute_async_v3(self, stream_handle):
+            assert self._has_run or cuda.capture is None, "captured before a first plain run"
+            self._has_run, context = True, weakref.ref(self)
+            cuda.enqueue(stream_handle, lambda: context()._compute())
+            return "execute" not in fake.fails
+
+        def _compute(self):
+            engine = self._engine()
+            assert engine._runtime(), "the runtime went before its engine"
+            arrays = {
+                name: cuda.device[self._addresses[name]].view(_TYPES[t.type]).reshape(t.shape)
+                for name, t in engine._tensors.items()
+            }
+            inputs = {t.name: arrays.pop(t.name) for t in engine._session.get_inputs()}
+            for name, values in zip(arrays, engine._session.run(list(arrays), inputs), strict=True):
+                arrays[name][:] = values * fake.spoil
+
+    trt.Logger, trt.Builder, trt.OnnxParser, trt.Runtime = Logger, Builder, OnnxParser, Runtime
+    trt.nptype = _TYPES.__getitem__
+    trt.TensorIOMode = IntEnum("TensorIOMode", "INPUT OUTPUT")
+    trt.MemoryPoolType = IntEnum("MemoryPoolType", "WORKSPACE")
+    trt.BuilderFlag = IntEnum("BuilderFlag", "TF32")
+    strongly_typed = 1 if version.startswith("10.") else 0
+    trt.NetworkDefinitionCreationFlag = IntEnum("Flag", {"STRONGLY_TYPED": strongly_typed})
+    return trt

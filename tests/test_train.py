@@ -1,0 +1,145 @@
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from edgecount.errors import EdgecountError
+from edgecount.labels.dataset import Sample
+from edgecount.networks.agregnet_edge import AgRegNetEdge
+from edgecount.networks.registry import create_network
+from edgecount.runtime.model import open_model
+from edgecount.training import crops, loop
+from edgecount.training.density_lesson import DensityLesson
+from edgecount.training.fit import matching_threshold
+from edgecount.training.recipes import RECIPES
+from edgecount.training.settings import Budget, Settings
+from edgecount.training.splits import split
+from tests.toys import dots
+
+SMALL = ["--size", "192x128", "--crop", 64, "--batch", 8, "--no-pretrained"]
+
+
+def train(orchard, folder, steps, on_step=lambda *_: None, **changes):
+    settings = Settings(**{"size": (192, 128), "crop": 64, "batch": 4} | changes)
+    torch.manual_seed(settings.seed)
+    network = create_network(settings.arch)
+    trainer = loop.Trainer(network, RECIPES[settings.recipe].optimisation, folder, changes)
+    lesson = DensityLesson(crops.Crops(split([orchard]).train, settings), settings, network.stride)
+    trainer.train(lesson, Budget(steps), dict, on_step)
+    return trainer, lesson
+
+
+def test_from_labels_to_a_model_that_counts_and_exports(run, orchard):
+    result = run("train", orchard, "--out", "run", "--steps", 250, *SMALL, "--json").record
+    assert result["images"] == 4
+    assert result["pmae"] < 20
+    assert min(result["map"], result["mar"]) > 0.75
+    assert run("eval", orchard, "-m", "run", "--json").record == result
+    assert run("export", "run", "--fp16", "--images", orchard / "val").status == 0
+    weights = safetensors.torch.load(open_model("run").read("weights"))
+    create_network("agregnet-edge").load_state_dict(weights)
+    assert cv2.imread("run/curves.png") is not None
+    refused = run("train", orchard, "--out", "run", *SMALL, "--seed", 1)
+    assert "seed was 0, and is now 1" in refused.err
+
+
+def test_a_killed_run_resumes_to_the_same_weights(orchard, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)  # GPUs do not repeat exactly
+    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
+
+    def kill(spent, loss):
+        if spent > 0.6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(orchard, tmp_path / "killed", 6, kill)
+    steps = []
+    resumed, _ = train(orchard, tmp_path / "killed", 6, lambda *step: steps.append(step))
+    whole, _ = train(orchard, tmp_path / "whole", 6)
+    assert len(steps) == 3
+    torch.testing.assert_close(resumed.averaged.state_dict(), whole.averaged.state_dict())
+
+
+def test_agregnet_learns_with_the_papers_recipe(orchard, tmp_path):
+    trainer, lesson = train(orchard, tmp_path, 25, arch="agregnet", recipe="paper", crop=32)
+    batches = [
+        trainer.on_device(torch.utils.data.default_convert(lesson[99 + i])) for i in range(6)
+    ]
+    untrained = create_network("agregnet").to(trainer.device)
+    with torch.no_grad():
+        before, after = (
+            sum(lesson.loss(n, b) for b in batches) for n in (untrained, trainer.averaged)
+        )
+    assert after < 0.95 * before
+
+
+@pytest.mark.gpu
+def test_mixed_precision_learns_on_cuda(orchard, tmp_path):
+    losses = []
+    trainer, _ = train(orchard, tmp_path, 200, lambda _, loss: losses.append(loss), batch=16)
+    assert trainer.device.type == "cuda"
+    assert np.mean(losses[-20:]) < 0.5 * np.mean(losses[:20])
+
+
+def test_the_papers_schedule():
+    paper = RECIPES["paper"].optimisation
+    assert loop.learning_rate(paper, step=0, epoch=0, spent=0) == 4e-4
+    assert loop.learning_rate(paper, step=999, epoch=2, spent=0.5) == 4e-4 * 0.995**2
+
+
+def test_a_budget_ends_at_whichever_comes_first():
+    assert Budget(steps=100, minutes=1).spent(steps=10, seconds=30) == 0.5
+    assert Budget(steps=100).spent(steps=100, seconds=0) == 1
+
+
+@pytest.mark.parametrize("size_wh", [(256, 192), (2051, 1539)])
+def test_labels_follow_the_pixels_through_every_augmentation(size_wh, monkeypatch):
+    monkeypatch.setattr(crops, "change_look", lambda bgr, rng: bgr)
+    point = np.multiply([size_wh], 0.45)
+    cv2.imwrite("dot.png", dots(point, size_wh, size_wh[0] / 80))
+    settings = Settings(size=(256, 192), crop=128, batch=40)
+    batch = crops.Crops([Sample(Path("dot.png"), size_wh, point)], settings).batch(0)
+    inside = [c for c in batch if len(c.points_xy) and np.abs(c.points_xy - 64).max() < 36]
+    assert len(inside) > 5
+    for crop in inside:
+        moments = cv2.moments(crop.bgr[..., 2] - crop.bgr[..., 1])
+        centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5
+        assert centre == pytest.approx(crop.points_xy[0], abs=0.2)
+
+
+def test_the_threshold_leaves_as_many_peaks_as_labels():
+    scores = np.array([0.9, 0.2, 0.6, 0.4])
+    assert [(scores >= matching_threshold(scores, n)).sum() for n in (1, 3, 4, 9)] == [1, 3, 4, 4]
+    assert matching_threshold(np.zeros(0), 5) > 0
+
+
+def test_validation_photos_are_never_trained_on(orchard):
+    splits = split([orchard])
+    assert {sample.path.parent.name for sample in splits.train + splits.fit} == {"train"}
+    assert not set(splits.train) & set(splits.fit)
+    with pytest.raises(EdgecountError, match="both the training and the validation"):
+        split([orchard, orchard / "val"])
+
+
+def test_with_no_val_folder_a_part_is_set_aside(orchard):
+    splits = split([orchard / "train"])
+    (validation,) = splits.validation.values()
+    assert (len(splits.train), len(splits.fit), len(validation)) == (12, 2, 2)
+
+
+def test_no_network_is_a_clear_error(run, orchard, monkeypatch):
+    def offline(_):
+        raise ConnectionError
+
+    monkeypatch.setattr(AgRegNetEdge, "load_pretrained", offline)
+    assert "--no-pretrained" in run("train", orchard, "--out", "run").err
+
+
+def test_a_model_is_not_trained_over(run, orchard, toy):
+    assert "would replace" in run("train", orchard, "--out", toy, *SMALL).err
+    shutil.copy(toy / "card.json", "checkpoint.safetensors")
+    assert "not a whole checkpoint" in run("train", orchard, "--out", ".", *SMALL).err
