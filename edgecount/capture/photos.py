@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import simplejpeg
 from natsort import natsorted
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from edgecount.errors import EdgecountError
 from edgecount.runtime.framing import PAD_GREY
@@ -50,7 +50,7 @@ def photos_of(path: Path) -> list[Path]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     too_large = f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     try:
         with warnings.catch_warnings():

@@ -9,7 +9,7 @@ import typer
 
 def _settings_by_key(context: typer.Context) -> dict[str, tuple[Any, bool]]:
     """Each parameter, and whether the key is its negative form, as `no-gate` is."""
-    known = {}
+    known: dict[str, tuple[Any, bool]] = {}
     for parameter in context.command.params:
         for negative, flags in enumerate((parameter.opts, parameter.secondary_opts)):
             known |= {_key(flag): (parameter, bool(negative)) for flag in flags}

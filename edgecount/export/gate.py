@@ -37,7 +37,8 @@ class Graph(NamedTuple):
     precision: Precision
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Reading:
     count: int
     main_map: np.ndarray
 
@@ -129,7 +130,7 @@ def true_half_check(source: Graph, half: Graph, card: Card, crops: list[np.ndarr
     small = resized(onnx.load_from_string(source.data), size_wh).SerializeToString()
     evaluator = ReferenceEvaluator(resized(onnx.load_from_string(half.data), size_wh))
     with np.errstate(all="ignore"):
-        runs = [evaluator.run(None, {INPUT_NAME: crop[None]}) for crop in crops]
+        runs: list[Any] = [evaluator.run(None, {INPUT_NAME: crop[None]}) for crop in crops]
         readings = [_reading(dict(zip(evaluator.output_names, r, strict=True)), card) for r in runs]
     reference = read_on_cpu(Graph(small, source.precision), card, crops)
     return compare("half arithmetic", reference, readings)

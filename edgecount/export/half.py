@@ -59,7 +59,7 @@ def to_half(source: onnx.ModelProto) -> onnx.ModelProto:
     """Inputs and outputs keep their types."""
     floats, kept = _float_tensors(source), _kept_in_fp32(source.graph)
     constants = {tensor.name: tensor for tensor in source.graph.initializer}
-    types = dict.fromkeys(floats, _FLOAT)
+    types: dict[str, int] = dict.fromkeys(floats, _FLOAT)
     nodes: list[onnx.NodeProto] = []
 
     def as_type(name: str, wanted: int) -> str:

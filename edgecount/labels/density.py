@@ -19,7 +19,7 @@ def neighbour_distances(points_xy: np.ndarray) -> np.ndarray:
     """(N,) distances to the nearest other point; infinite for a point on its own."""
     if len(points_xy) < 2:
         return np.full(len(points_xy), np.inf)
-    return KDTree(points_xy).query(points_xy, k=2)[0][:, 1]
+    return np.asarray(KDTree(points_xy).query(points_xy, k=2)[0])[:, 1]
 
 
 def adaptive_sigmas(

@@ -54,8 +54,8 @@ class Counter:
         return best_look(lambda zoom: self.look(bgr, zoom), 1 / self._natural_scale(bgr)).found
 
     def _natural_scale(self, bgr: np.ndarray) -> float:
-        shape, dtype = getattr(bgr, "shape", ()), getattr(bgr, "dtype", type(bgr).__name__)
-        if len(shape) != 3 or shape[2] != 3 or dtype != np.uint8 or not bgr.size:
+        shape, dtype = np.shape(bgr), getattr(bgr, "dtype", type(bgr).__name__)
+        if len(shape) != 3 or shape[2] != 3 or dtype != np.uint8 or 0 in shape:
             raise EdgecountError(f"expected an (H, W, 3) uint8 BGR array, and got {shape} {dtype}.")
         return framing.natural_scale((shape[1], shape[0]), self.card.input_wh)
 

@@ -22,7 +22,7 @@ def peak_cells(peaks: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndar
     cells, scores = np.column_stack([x, y]), peaks[y, x]
     if (_around(counted, cells).sum(1) > 1).any():
         _, tops, _, middles = cv2.connectedComponentsWithStats(counted.view(np.uint8))
-        top = tops[y, x]
+        top = tops[y, x].astype(int)
         order = np.argsort(np.hypot(*(cells - middles[top]).T), kind="stable")
         kept = order[np.unique(top[order], return_index=True)[1]]
         cells, scores = cells[kept], scores[kept]

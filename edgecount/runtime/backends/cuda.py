@@ -79,7 +79,7 @@ class CudaPipeline:
         self.device[name] = int(self._cuda("cudaMalloc", size))
         self._owned.callback(self._cuda, "cudaFree", self.device[name])
         memory = (ctypes.c_ubyte * size).from_address(int(pinned))
-        self.host[name] = np.frombuffer(memory, spec.dtype).reshape(spec.shape)
+        self.host[name] = np.ctypeslib.as_array(memory).view(spec.dtype).reshape(spec.shape)
         self.host[name].fill(0)
 
     @property
