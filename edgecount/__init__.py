@@ -8,11 +8,16 @@ from edgecount.errors import EdgecountError
 if TYPE_CHECKING:
     from edgecount.runtime.counter import Counter
     from edgecount.runtime.result import Found
+    from edgecount.tracking.row_counter import RowCounter
 
-__all__ = ["Counter", "EdgecountError", "Found"]
+__all__ = ["Counter", "EdgecountError", "Found", "RowCounter"]
 __version__ = "0.1.0.dev0"
 
-_HOMES = {"Counter": "runtime.counter", "Found": "runtime.result"}
+_HOMES = {
+    "Counter": "runtime.counter",
+    "Found": "runtime.result",
+    "RowCounter": "tracking.row_counter",
+}
 
 
 def __getattr__(name: str) -> Any:

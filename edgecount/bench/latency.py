@@ -10,7 +10,7 @@ import numpy as np
 
 from edgecount import __version__
 from edgecount.device.jetson import l4t_release, machine_name
-from edgecount.runtime.counter import Counter
+from edgecount.runtime.runner import Runner
 
 BUDGET_MS = 14.2
 STAGES = ("resize", "copy", "inference", "decode")
@@ -49,18 +49,20 @@ def _timed(job: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def measure(counter: Counter, bgr: np.ndarray, warmup: int, frames: int, seconds: float) -> Latency:
-    """Time `frames` frames, or as many as fit in `seconds`."""
+def measure(
+    runner: Runner, job: Callable[[], object], warmup: int, frames: int, seconds: float
+) -> Latency:
+    """Time `frames` calls of `job`, which does one frame, or as many as fit in `seconds`."""
 
     def one_frame() -> list[float]:
-        counter.stage_s.clear()
-        return [_timed(lambda: counter.look(bgr)), *(counter.stage_s[stage] for stage in STAGES)]
+        runner.stage_s.clear()
+        return [_timed(job), *(runner.stage_s[stage] for stage in STAGES)]
 
     _repeat(one_frame, warmup, seconds / 4, 1)
     whole, *parts = _repeat(one_frame, frames, seconds, _FEWEST_FRAMES).T
     stages = dict(zip(STAGES, parts, strict=True))
     # One CUDA graph holds the transfers and the network, so the transfers are timed on their own.
-    transfers = np.median(_repeat(lambda: [_timed(counter.backend.transfer)], 50, 1.0, 1))
+    transfers = np.median(_repeat(lambda: [_timed(runner.backend.transfer)], 50, 1.0, 1))
     stages["copy"], stages["inference"] = (
         stages["copy"] + transfers,
         stages["inference"] - transfers,
@@ -77,7 +79,7 @@ def measure(counter: Counter, bgr: np.ndarray, warmup: int, frames: int, seconds
     )
 
 
-def conditions(counter: Counter) -> dict[str, object]:
+def conditions(runner: Runner) -> dict[str, object]:
     """What a latency must be quoted with."""
     versions = {
         "edgecount": __version__,
@@ -88,11 +90,11 @@ def conditions(counter: Counter) -> dict[str, object]:
     if release := l4t_release():
         versions["l4t"] = release
     return {
-        "model": counter.card.name,
-        "backend": counter.backend.name,
-        "precision": counter.backend.precision,
-        "input": list(counter.card.input_wh),
-        "gflops": counter.card.gflops,
+        "model": runner.card.name,
+        "backend": runner.backend.name,
+        "precision": runner.backend.precision,
+        "input": list(runner.card.input_wh),
+        "gflops": runner.card.gflops,
         "device": machine_name(),
-        "versions": versions | counter.backend.details,
+        "versions": versions | runner.backend.details,
     }

@@ -32,28 +32,26 @@ def bench(
 ) -> None:
     """Time whole frames on this machine, and each stage of them."""
     from edgecount.bench.latency import conditions, measure
-    from edgecount.capture.photos import read_photo
-    from edgecount.demo.orchard import draw_scene
-    from edgecount.runtime.counter import Counter
+    from edgecount.bench.workloads import open_workload
 
-    with Counter.load(model, backend, precision, threads=threads) as counter:
-        bgr = read_photo(image) if image else draw_scene(0, (1920, 1080), 100, 24).bgr
-        latency = measure(counter, bgr, warmup, frames, seconds)
-        facts = conditions(counter) | {"frame": [bgr.shape[1], bgr.shape[0]]}
+    runner, job, described = open_workload(model, image, backend, precision, threads)
+    with runner:
+        latency = measure(runner, job, warmup, frames, seconds)
+        facts = conditions(runner) | described
     if as_json:
         print_json(facts | asdict(latency))
     else:
-        _print_table(facts, latency, str(image or "synthetic"))
+        _print_table(facts, latency)
 
 
-def _print_table(facts: dict[str, Any], latency: "Latency", source: str) -> None:
+def _print_table(facts: dict[str, Any], latency: "Latency") -> None:
     print_fields(
         {
             "model": "{}, {}x{}, {} GFLOP".format(facts["model"], *facts["input"], facts["gflops"]),
             "ran": f"{facts['precision']} on {facts['backend']}",
             "device": facts["device"],
             "versions": ", ".join(f"{name} {value}" for name, value in facts["versions"].items()),
-            "frames": "{} of {}x{}, {}".format(latency.frames, *facts["frame"], source),
+            "frames": "{} of {}x{}, {}".format(latency.frames, *facts["frame"], facts["workload"]),
         }
     )
     print(f"\n{'ms':12}{'p50':>9}{'p90':>9}{'p99':>9}")

@@ -27,15 +27,7 @@ def count(
     ] = "points",
     csv: Annotated[Path | None, typer.Option(help="Write a row for each photo.")] = None,
     points_csv: Annotated[Path | None, typer.Option(help="Write a row for each object.")] = None,
-    zoom: Annotated[
-        float | None,
-        typer.Option(
-            min=0.1,
-            max=8,
-            callback=options.positive,
-            help="Fix the scale: 2 suits objects half the usual size.",
-        ),
-    ] = None,
+    zoom: options.Zoom = None,
     peaks: options.Peaks = "fast",
     backend: options.Backend = "auto",
     precision: options.Precision = None,
@@ -51,8 +43,10 @@ def count(
         raise typer.BadParameter("give photos or folders, or else --demo.")
     if draw == "density" and out is None:
         raise typer.BadParameter("--draw needs --out, a folder for the pictures.")
-    report = Report(as_json, out, draw, csv, points_csv)
     with Counter.load(model, backend, precision, peaks) as counter:
+        if draw == "density" and counter.card.task != "density":
+            raise typer.BadParameter(f"{model} is a detector, and has no density to draw.")
+        report = Report(counter.card.classes, as_json, out, draw, csv, points_csv)
         if demo:
             from edgecount.demo.orchard import draw_scene
 

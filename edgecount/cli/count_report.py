@@ -15,13 +15,20 @@ _log = logging.getLogger(__name__)
 
 class Report:
     def __init__(
-        self, as_json: bool, out: Path | None, draw: str, csv: Path | None, points_csv: Path | None
+        self,
+        classes: list[str],
+        as_json: bool,
+        out: Path | None,
+        draw: str,
+        csv: Path | None,
+        points_csv: Path | None,
     ) -> None:
         self._as_json, self._out, self._draw = as_json, out, draw
         self._csv, self._points_csv = check_csv_path(csv), check_csv_path(points_csv)
         self._rows: list[tuple[str, int | None, str]] = []
         self._points: list[tuple[str, np.ndarray]] = []
         self._marked: set[str] = set()
+        self._classes, self._by_class = classes, np.zeros(len(classes), int)
         self.failures = 0
         if out:
             out.mkdir(parents=True, exist_ok=True)
@@ -29,6 +36,9 @@ class Report:
     def add(self, source: Path, short_name: Path, bgr: np.ndarray, found: Found) -> None:
         points = np.column_stack([found.points_xy.round(1), found.scores.astype(float).round(3)])
         record = {"source": str(source), "count": found.count, "points": points.tolist()}
+        if found.boxes_xyxy is not None and found.class_ids is not None:
+            record["boxes"] = found.boxes_xyxy.round(1).tolist()
+            record["classes"] = [self._classes[index] for index in found.class_ids]
         if found.density:
             record["density_sum"] = round(found.density.total, 2)
         if self._out:
@@ -40,6 +50,8 @@ class Report:
                 print("  count  photo")
             print(f"{found.count:7}  {printable(source)}", flush=True)
         self._rows.append((str(source), found.count, ""))
+        if found.class_ids is not None:
+            np.add.at(self._by_class, found.class_ids, 1)
         if self._points_csv:
             self._points.append((str(source), points))
 
@@ -58,6 +70,8 @@ class Report:
         picture = bgr.copy()
         if self._draw == "density" and found.density:
             marks.draw_density(picture, found.density)
+        elif found.boxes_xyxy is not None:
+            marks.draw_boxes(picture, found.boxes_xyxy)
         else:
             marks.draw_points(picture, found.points_xy)
         marks.draw_caption(picture, f"{found.count} in {like.name}")
@@ -69,6 +83,9 @@ class Report:
         if len(self._rows) > 1 and counts and not self._as_json:
             missing = f", without the {self.failures} that failed" if self.failures else ""
             print(f"{sum(counts):7}  in {len(counts)} of {len(self._rows)} photos{missing}")
+        if len(self._classes) > 1 and counts and not self._as_json:
+            for name, count in zip(self._classes, self._by_class, strict=True):
+                print(f"{count:7}  of class {printable(name)}")
         if self._csv:
             write_csv(self._csv, ("source", "count", "error"), self._rows)
         if self._points_csv:

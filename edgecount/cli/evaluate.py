@@ -1,73 +1,122 @@
 """`edgecount eval`"""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgecount.cli import options
+from edgecount.cli import options, scan_setup
 from edgecount.cli.config import Config
-from edgecount.cli.output import print_fields, print_json, progress_bar
+from edgecount.cli.metrics import print_metrics
+from edgecount.cli.output import progress_bar
+from edgecount.errors import EdgecountError
+
+if TYPE_CHECKING:
+    from edgecount.evaluation.photos import Metrics
+    from edgecount.runtime.counter import Counter
+    from edgecount.tracking.scan import Detector, Method
 
 _log = logging.getLogger(__name__)
 
-_LINES = {
-    "images": ("photos", "{:.0f}"),
-    "objects": ("labelled objects", "{:.0f}"),
-    "pmae": ("pMAE", "{:.1f}%"),
-    "mae": ("MAE", "{:.2f}"),
-    "rmse": ("RMSE", "{:.2f}"),
-    "bias": ("bias", "{:+.2f} a photo"),
-    "bias_percent": ("bias of the total", "{:+.1f}%"),
-    "map": ("mAP", "{:.3f}"),
-    "mar": ("mAR", "{:.3f}"),
-    "map_gated": ("mAP, gated matching", "{:.3f}"),
-    "mar_gated": ("mAR, gated matching", "{:.3f}"),
-    "density_sum_pmae": ("pMAE of the density sum", "{:.1f}%"),
-    "psnr": ("PSNR", "{:.1f} dB"),
-    "ssim": ("SSIM", "{:.3f}"),
-}
-
-
-def print_metrics(metrics: Mapping[str, float | None], as_json: bool) -> None:
-    if as_json:
-        print_json(metrics)
-        return
-    print_fields(
-        {
-            label: "undefined" if metrics[key] is None else form.format(metrics[key])
-            for key, (label, form) in _LINES.items()
-            if key in metrics
-        }
-    )
-
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="Labelled photos. Its val folder, if it has one.")],
-    model: options.ModelOption = "apple",
+    data: Annotated[
+        Path, typer.Argument(help="Labelled photos, or MOT folders. Its val folder, if it has one.")
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option("--model", "-m", help=f"{options.MODEL_HELP} Default: count's or scan's."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for plots and worst photos.")] = None,
+    detections: Annotated[
+        Path | None, typer.Option(help="In each MOT folder, in place of a model: det/det.txt.")
+    ] = None,
+    threshold: scan_setup.Threshold = None,
+    method: scan_setup.MethodOption = "memory",
+    matcher: scan_setup.MatcherOption = "matcher",
+    colour: scan_setup.Colour = False,
     peaks: options.Peaks = "fast",
     backend: options.Backend = "auto",
     precision: options.Precision = None,
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Score a model on labelled photos, with the papers' metrics."""
-    from edgecount.evaluation.photos import score_photo, summarise
-    from edgecount.labels.discover import read_labels, validation_part
+    """Score a model on labelled photos, or a scan on labelled sequences."""
+    from edgecount.labels.discover import validation_part
+    from edgecount.labels.identities import labelled_sequences
     from edgecount.runtime.counter import Counter
+    from edgecount.runtime.model import open_model
+
+    data = validation_part(data) or data
+    with ExitStack() as owned:
+        if folders := labelled_sequences(data):
+            if model and open_model(model).card.task == "matcher":
+                matcher, method = model, "pairwise" if method == "memory" else method
+                model = None
+            scan_setup.check_one_file_each(folders, detections)
+            detector_for = scan_setup.open_detectors(
+                owned, model, detections, threshold, None, backend, precision
+            )
+            how = scan_setup.open_method(owned, method, matcher, colour, backend, precision)
+            metrics = _on_sequences(folders, detector_for, how, out)
+        elif detections or method != "memory":
+            raise typer.BadParameter(f"{data} has no MOT folder with a gt/gt.txt to scan.")
+        else:
+            counter = owned.enter_context(Counter.load(model or "apple", backend, precision, peaks))
+            metrics = _on_photos(data, counter, out)
+    print_metrics(metrics, as_json)
+    if out:
+        _log.info("The pictures are in %s.", out)
+
+
+def _on_photos(data: Path, counter: "Counter", out: Path | None) -> "Metrics":
+    from edgecount.evaluation.photos import score_photo, summarise
+    from edgecount.labels.discover import read_labels
 
     if out:
         from edgecount.evaluation.plots import draw_evaluation
-    samples = read_labels(validation_part(data) or data)
-    scored = []
-    with Counter.load(model, backend, precision, peaks) as counter, progress_bar("Scoring") as show:
+    samples, scored = read_labels(data), []
+    with progress_bar("Scoring") as show:
         for sample in samples:
             scored.append(score_photo(counter, sample))
             show(len(scored) / len(samples), "")
-    print_metrics(summarise(scored), as_json)
     if out:
         draw_evaluation(scored, out)
-        _log.info("The plots and the worst photos are in %s.", out)
+    return summarise(scored)
+
+
+def _on_sequences(
+    folders: list[Path],
+    detector_for: "Callable[[Path], Detector]",
+    method: "Method",
+    out: Path | None,
+) -> "Metrics":
+    from edgecount.capture.sequence import open_sequence
+    from edgecount.evaluation import sequences
+    from edgecount.evaluation.pairs import PairTally
+    from edgecount.evaluation.photos import rounded
+    from edgecount.labels.identities import Identities
+    from edgecount.tracking.scan import Scan
+
+    if out:
+        from edgecount.evaluation.plots import plot_counts
+    tally, counts = PairTally(), []
+    for folder in folders:
+        try:
+            truth, scan = (
+                Identities(folder),
+                Scan(open_sequence(folder), detector_for(folder), method),
+            )
+            sequences.tally_pairs(scan, truth, tally)
+            if scan.result.problems:
+                raise EdgecountError(f"{scan.result.problems[0]}, so it cannot be scored.")
+        except EdgecountError as error:
+            raise EdgecountError(f"{folder}: {error}") from error
+        counts.append(sequences.Counted(scan.result.count, truth.count))
+        _log.info("%s: %d counted, %d labelled.", folder, *counts[-1])
+    if out:
+        plot_counts([c.true_count for c in counts], [c.counted for c in counts], out / "counts.png")
+    return rounded(sequences.summarise_sequences(counts, tally))

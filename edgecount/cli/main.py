@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from edgecount import __version__
-from edgecount.cli import bench, count, evaluate, export, train
+from edgecount.cli import bench, count, evaluate, export, scan, train
 from edgecount.cli.output import LogLines, complain
 from edgecount.errors import EdgecountError
 
@@ -25,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(count.count)
+app.command()(scan.scan)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)

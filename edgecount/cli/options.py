@@ -29,3 +29,12 @@ Peaks = Annotated[
     Literal["fast", "skimage"],
     typer.Option(case_sensitive=False, help="skimage runs the paper's peak_local_max itself."),
 ]
+Zoom = Annotated[
+    float | None,
+    typer.Option(
+        min=0.1,
+        max=8,
+        callback=positive,
+        help="Fix the scale: 2 suits objects half the usual size.",
+    ),
+]

@@ -8,9 +8,18 @@ import typer
 
 from edgecount.cli import options
 from edgecount.cli.config import Config
-from edgecount.cli.evaluate import print_metrics
+from edgecount.cli.metrics import print_metrics
 from edgecount.cli.output import progress_bar
-from edgecount.training.settings import Architecture, Budget, Kind, Naming, RecipeName, Settings
+from edgecount.training.settings import (
+    DEFAULTS,
+    PAPER_MATCHER_BATCH,
+    Architecture,
+    Budget,
+    Kind,
+    Naming,
+    RecipeName,
+    Settings,
+)
 
 _LARGEST_SIDE = 4096
 
@@ -41,10 +50,10 @@ def train(
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Train for this many batches.")] = None,
     recipe: Annotated[
-        RecipeName | None, typer.Option(help="Default: edge for edge networks, else paper.")
+        RecipeName | None, typer.Option(help="Default: paper for agregnet and centernet.")
     ] = None,
     kind: Annotated[Kind, typer.Option(help="Sets the paper's sigma.")] = "fruit",
-    size: Annotated[str, typer.Option(help="The model's input, in pixels.")] = "1024x768",
+    size: Annotated[str | None, typer.Option(help="The model's input, as in 1024x768.")] = None,
     crop: Annotated[
         int | None, typer.Option(callback=_side, help="A training crop's side.")
     ] = None,
@@ -54,26 +63,32 @@ def train(
     pretrained: Annotated[
         bool, typer.Option(help="Start from ImageNet weights, which are downloaded once.")
     ] = True,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", help="Start from this model's weights, with no download."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For weights and crops.")] = 0,
     name: Annotated[str | None, typer.Option(help="For the card: the model's name.")] = None,
-    object_name: Annotated[str | None, typer.Option(help="For the card: what it counts.")] = None,
     licence: Annotated[str | None, typer.Option(help="For the card.")] = None,
     credit: Annotated[str | None, typer.Option(help="For the card: whose data it is.")] = None,
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
     """Train a model on labelled photos, and validate it."""
-    input_wh, edge = _size(size), arch.endswith("-edge")
+    if arch == "matcher" and recipe == "paper":
+        batch = batch or PAPER_MATCHER_BATCH
+    usual = DEFAULTS[arch]
     settings = Settings(
         arch=arch,
-        recipe=recipe or ("edge" if edge else "paper"),
+        recipe=recipe or usual.recipe,
         attention=attention,
         gate=gate,
         pretrained=pretrained,
+        start=start,
         kind=kind,
-        size=input_wh,
-        crop=crop or (256 if edge else 128),
-        batch=batch or (12 if edge else 4),
+        size=_size(size) if size else usual.size,
+        crop=crop or usual.crop,
+        batch=batch or usual.batch,
         seed=seed,
     )
     from edgecount.training.job import train_model
@@ -84,7 +99,7 @@ def train(
             out,
             settings,
             Budget(steps, minutes),
-            Naming(name, object_name, licence, credit),
+            Naming(name, licence, credit),
             lambda spent, loss: show(spent, f"loss {loss:.4g}"),
         )
     print_metrics(metrics, as_json)

@@ -66,13 +66,11 @@ def _spaced(candidates: np.ndarray, gap_px: float, wanted: int) -> np.ndarray:
     return kept
 
 
-def draw_scene(
-    seed: int = 0, size_wh: tuple[int, int] = (1024, 768), fruit: int = 48, radius_px: float = 14.0
-) -> Scene:
-    """Trees with up to `fruit` apples: fewer if there is no room for them."""
-    rng = np.random.default_rng(seed)
-    width, height = size_wh
-    bgr = _backdrop(size_wh, rng)
+def draw_trees(
+    bgr: np.ndarray, rng: np.random.Generator, fruit: int, radius_px: float
+) -> np.ndarray:
+    """Returns the (N, 4) boxes of up to `fruit` apples: fewer if there is no room for them."""
+    height, width = bgr.shape[:2]
     trees = max(1, round(2.2 * width / height))
     trunks = (np.arange(trees) + rng.uniform(0.4, 0.6, trees)) * width / trees
 
@@ -82,10 +80,14 @@ def draw_scene(
         return np.column_stack([rng.choice(trunks, count) + across, down * height])
 
     for x in trunks.astype(int):
-        cv2.line(bgr, (x, height), (x + 6, height // 16), (70, 90, 115), 12, cv2.LINE_AA)
-    draw_leaves(bgr, in_canopy(width * height // 220), 1.1 * radius_px, rng)
+        cv2.line(
+            bgr, (x, height), (x + 6, height // 16), (70, 90, 115), int(radius_px), cv2.LINE_AA
+        )
+    draw_leaves(bgr, in_canopy(int(0.9 * width * height / radius_px**2)), 1.1 * radius_px, rng)
     places = in_canopy(20 * fruit)
-    inside = ((places > 2 * radius_px) & (places < np.array(size_wh) - 2 * radius_px)).all(1)
+    inside = ((places > 2 * radius_px) & (places < np.array([width, height]) - 2 * radius_px)).all(
+        1
+    )
     centres = _spaced(places[inside], 2.3 * radius_px, fruit)
     radii = radius_px * rng.uniform(0.88, 1.12, (len(centres), 1))
     for centre, radius in zip(centres, radii[:, 0], strict=True):
@@ -93,7 +95,20 @@ def draw_scene(
     turns = rng.uniform(0, 2 * np.pi, len(centres))
     rims = centres + 1.25 * radii * np.column_stack([np.cos(turns), np.sin(turns)])
     draw_leaves(bgr, rims, 0.8 * radius_px, rng)
+    return np.hstack([centres - radii, centres + radii])
+
+
+def draw_scene(
+    seed: int = 0,
+    size_wh: tuple[int, int] = (1024, 768),
+    fruit: int = 48,
+    radius_px: float = 14.0,
+    height_share: float = 1.0,
+) -> Scene:
+    """Trees before sky and grass. A `height_share` under 1 stands them further off."""
+    rng = np.random.default_rng(seed)
+    bgr = _backdrop(size_wh, rng)
+    top = round(size_wh[1] * (1 - height_share) / 2)
+    boxes = draw_trees(bgr[top : size_wh[1] - top], rng, fruit, radius_px)
     grainy = cv2.GaussianBlur(bgr, (0, 0), 0.6) + 3 * rng.standard_normal(bgr.shape, np.float32)
-    return Scene(
-        grainy.clip(0, 255).astype(np.uint8), np.hstack([centres - radii, centres + radii])
-    )
+    return Scene(grainy.clip(0, 255).astype(np.uint8), boxes + np.array([0, top, 0, top]))

@@ -20,7 +20,7 @@ def map_quality(density: Density, sample: Sample, card: Card) -> tuple[float, fl
     """
     width, height = (math.ceil(side / density.cell_px) for side in sample.size_wh)
     predicted = density.cells[:height, :width]
-    if not len(sample.points_xy) or min(predicted.shape) < _SSIM_WINDOW:
+    if not (len(sample.points_xy) and card.sigma_bounds_px) or min(predicted.shape) < _SSIM_WINDOW:
         return None
     points = sample.points_xy * card.stride / density.cell_px
     sigmas = adaptive_sigmas(points, card.sigma_share, card.sigma_bounds_px)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgecount.capture.photos import read_photo
+from edgecount.errors import EdgecountError
+from edgecount.evaluation.boxes import BoxMatches, average_precisions, match_boxes
 from edgecount.evaluation.counts import count_errors
 from edgecount.evaluation.localisation import Localisation, localise
 from edgecount.evaluation.maps import map_quality
@@ -14,6 +16,8 @@ from edgecount.runtime.counter import Counter
 from edgecount.runtime.result import Found
 
 Metrics = dict[str, float | None]
+
+_LEAST_BOX_SCORE = 0.02  # average precision needs the doubtful boxes too
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Scored:
     gated: Localisation
     density_sum: float | None
     psnr_ssim: tuple[float, float] | None
+    boxes: BoxMatches | None
 
     @property
     def true_count(self) -> int:
@@ -32,7 +37,10 @@ class Scored:
 
 
 def score_photo(counter: Counter, sample: Sample) -> Scored:
-    found, card = counter(read_photo(sample.path)), counter.card
+    card = counter.card
+    least_score = _LEAST_BOX_SCORE if card.task == "boxes" else None
+    candidates = counter.best_look(read_photo(sample.path), least_score).found
+    found = candidates.where(candidates.scores >= card.readout.threshold)
     matching = sample.points_xy, found.points_xy, card.sigma_share, sample.size_wh
     return Scored(
         sample,
@@ -41,7 +49,25 @@ def score_photo(counter: Counter, sample: Sample) -> Scored:
         localise(*matching, gated=True),
         found.density.total if found.density else None,
         map_quality(found.density, sample, card) if found.density else None,
+        _match_boxes(candidates, sample, card.classes),
     )
+
+
+def _match_boxes(found: Found, sample: Sample, names: list[str]) -> BoxMatches | None:
+    if found.boxes_xyxy is None or sample.boxes_wh is None or sample.classes is None:
+        return None
+    unknown = set(sample.classes.tolist()) - set(names)
+    if unknown and len(names) > 1:
+        raise EdgecountError(
+            f"{sample.path} has a '{min(unknown)}', and the model knows only {', '.join(names)}."
+        )
+    # To a model of one class, whatever is labelled is of that class.
+    true_classes = sample.classes if len(names) > 1 else np.array(names).repeat(len(sample.classes))
+    true = np.hstack(
+        [sample.points_xy - sample.boxes_wh / 2, sample.points_xy + sample.boxes_wh / 2]
+    )
+    classes = np.array(names)[found.class_ids]
+    return match_boxes(found.boxes_xyxy, found.scores, classes, true, true_classes)
 
 
 def _mean(values: Iterable[float]) -> float | None:
@@ -68,4 +94,6 @@ def summarise(photos: list[Scored]) -> Metrics:
         metrics["density_sum_pmae"] = count_errors(sums, true)["pmae"]
         metrics["psnr"] = _mean(photo.psnr_ssim[0] for photo in photos if photo.psnr_ssim)
         metrics["ssim"] = _mean(photo.psnr_ssim[1] for photo in photos if photo.psnr_ssim)
+    if boxes := [photo.boxes for photo in photos if photo.boxes]:
+        metrics |= average_precisions(boxes)
     return rounded(metrics)

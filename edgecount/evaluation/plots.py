@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from edgecount.capture.photos import MARKED_ENDING, read_photo
+from edgecount.evaluation.boxes import OVERLAPS, RECALLS, BoxMatches, precision_curves
 from edgecount.evaluation.photos import Scored
 from edgecount.files import write_whole
 from edgecount.runtime import marks
@@ -20,16 +21,27 @@ def _save(figure: Figure, path: Path) -> None:
     write_whole(path, picture.getvalue())
 
 
-def _plot_counts(photos: list[Scored], path: Path) -> None:
-    true, predicted = [p.true_count for p in photos], [p.found.count for p in photos]
+def plot_counts(true: list[int], predicted: list[int], path: Path) -> None:
     top = 1.05 * max(*true, *predicted, 1)
     figure = Figure(figsize=(5, 5))
     axes = figure.subplots()
     axes.fill_between([0, top], [0, 0.9 * top], [0, 1.1 * top], color="0.92", label="within 10%")
     axes.plot([0, top], [0, top], color="0.5", linewidth=1)
-    axes.scatter(true, predicted, s=18, label="a photo", zorder=3)
+    axes.scatter(true, predicted, s=18, zorder=3)
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="labelled", ylabel="counted")
     axes.legend(loc="upper left")
+    _save(figure, path)
+
+
+def _plot_precision(photos: list[BoxMatches], path: Path) -> None:
+    figure = Figure(figsize=(5, 5))
+    axes = figure.subplots()
+    for name, curves in precision_curves(photos).items():
+        for overlap, curve in zip(OVERLAPS, curves, strict=True):
+            axes.plot(RECALLS, curve, label=f"IoU {overlap}, AP {curve.mean():.3f}: {name}")
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
+    for text in axes.legend(loc="lower left").get_texts():
+        text.set_parse_math(False)  # a class's name stays text
     _save(figure, path)
 
 
@@ -47,7 +59,10 @@ def _draw_errors(photo: Scored, path: Path) -> None:
 
 
 def draw_evaluation(photos: list[Scored], folder: Path) -> None:
-    _plot_counts(photos, folder / "counts.png")
+    true, counted = [p.true_count for p in photos], [p.found.count for p in photos]
+    plot_counts(true, counted, folder / "counts.png")
+    if boxes := [photo.boxes for photo in photos if photo.boxes]:
+        _plot_precision(boxes, folder / "precision-recall.png")
     worst = sorted(photos, key=lambda photo: -abs(photo.found.count - photo.true_count))
     for rank, photo in enumerate(worst[:_WORST], 1):
         _draw_errors(photo, folder / f"worst-{rank}{MARKED_ENDING}")

@@ -63,12 +63,13 @@ def with_card(model: onnx.ModelProto, card: Card) -> bytes:
     return model.SerializeToString()
 
 
-def resized(source: onnx.ModelProto, input_wh: tuple[int, int]) -> onnx.ModelProto:
-    """The same network for another input size, whose sides are multiples of 32."""
+def resized(source: onnx.ModelProto, input_shape: tuple[int, ...]) -> onnx.ModelProto:
+    """The same network for another batch, or for other sides that are multiples of 32."""
     model = onnx.ModelProto()
     model.CopyFrom(source)
     dimensions = model.graph.input[0].type.tensor_type.shape.dim
-    dimensions[2].dim_value, dimensions[1].dim_value = input_wh
+    for dimension, length in zip(dimensions, input_shape, strict=True):
+        dimension.dim_value = length
     del model.graph.value_info[:]
     for output in model.graph.output:
         output.type.tensor_type.ClearField("shape")

@@ -11,10 +11,11 @@ from edgecount.device.jetson import JetPack
 from edgecount.errors import EdgecountError
 from edgecount.export import gate
 from edgecount.export.builder import build_engine, can_build
-from edgecount.export.gate import Check, Graph, Reading
-from edgecount.export.graph import with_card
+from edgecount.export.gate import Check, Graph
+from edgecount.export.graph import shape_of, with_card
 from edgecount.export.half import to_half
 from edgecount.export.lint import lint
+from edgecount.export.probes import Reading, probes, small_probe
 from edgecount.runtime.backends.trt import TensorRTBackend
 from edgecount.runtime.card import Card, Precision, Role
 from edgecount.runtime.model import CARD_NAME, SHIPPED, Model, open_model, save_model
@@ -28,9 +29,10 @@ def export_model(
     _check_replaceable(out, model)
     builds = can_build()
     source, exported = _graphs(model, precision)
-    lint(onnx.load_from_string(exported.data), target)
+    graph = onnx.load_from_string(exported.data)
+    lint(graph, target)
     _log.info("Checking counts on %s.", "the photos" if photos else "synthetic scenes")
-    frames = gate.gate_frames(model.card, photos)
+    frames = probes(model.card, tuple(shape_of(graph.graph.input[0])), photos)
     reference, checks = gate.isolated(_check_on_cpu, source, exported, model.card, frames)
     _require(checks, precision)
     contents: dict[Role, bytes] = {source.precision: source.data, precision: exported.data}
@@ -100,10 +102,10 @@ def _check_on_cpu(
     if exported == source:
         _log.info("The graph is the source model's own, byte for byte.")
         return reference, []
-    crop = gate.busiest_crop(card, frames, reference)
+    crop = small_probe(card, frames, reference)
     return reference, [
         gate.compare("graph", reference, gate.read_on_cpu(exported, card, frames)),
-        gate.true_half_check(source, exported, card, [crop]),
+        gate.true_half_check(source, exported, card, crop),
     ]
 
 

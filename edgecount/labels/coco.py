@@ -19,14 +19,20 @@ class _Image(BaseModel):
 
 class _Annotation(BaseModel):
     image_id: int | str
-    category_id: int | str | None = None
+    category_id: int | str = 1
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     iscrowd: bool = False
+
+
+class _Category(BaseModel):
+    id: int | str
+    name: str
 
 
 class _Coco(BaseModel):
     images: list[_Image]
     annotations: list[_Annotation]
+    categories: list[_Category] = []
 
 
 def _parse(path: Path) -> _Coco:
@@ -40,15 +46,10 @@ def _parse(path: Path) -> _Coco:
 
 def read_coco(path: Path) -> Dataset:
     coco = _parse(path)
-    boxes: dict[str, list[tuple[float, ...]]] = {str(image.id): [] for image in coco.images}
+    boxes: dict[str, list[_Annotation]] = {str(image.id): [] for image in coco.images}
     if len(boxes) < len(coco.images):
         raise EdgecountError(f"{path} gives two images one id. Export it again.")
-    classes = {str(note.category_id) for note in coco.annotations}
-    if len(classes) > 1:
-        raise EdgecountError(
-            f"{path} uses {len(classes)} categories, and a density model counts one kind of"
-            " object. Export only the category to count, or merge them."
-        )
+    names = {str(category.id): category.name.strip().casefold() for category in coco.categories}
     for note in coco.annotations:
         if str(note.image_id) not in boxes:
             raise EdgecountError(f"{path} labels image {note.image_id}, which it does not list.")
@@ -57,14 +58,15 @@ def read_coco(path: Path) -> Dataset:
                 f"{path} has a crowd region in image {note.image_id}, which has no count."
                 " Label each object in it."
             )
-        boxes[str(note.image_id)].append(note.bbox)
+        boxes[str(note.image_id)].append(note)
     photos = PhotoIndex(path)
     return [
         checked_sample(
             photos.find(image.file_name),
-            [(x + w / 2, y + h / 2) for x, y, w, h in boxes[str(image.id)]],
-            [max(abs(w), abs(h), 1.0) for _, _, w, h in boxes[str(image.id)]],
+            [(x + w / 2, y + h / 2) for x, y, w, h in (note.bbox for note in notes)],
+            [note.bbox[2:] for note in notes],
+            [names.get(str(note.category_id), f"class {note.category_id}") for note in notes],
             (image.width, image.height) if image.width and image.height else None,
         )
-        for image in coco.images
+        for image, notes in zip(coco.images, boxes.values(), strict=True)
     ]

@@ -19,17 +19,28 @@ class Sample:
     size_wh: tuple[int, int]
     points_xy: np.ndarray
     """(N, 2) float32, inside the photo."""
-    sizes_px: np.ndarray | None = None
-    """(N,) float32: each box's longer side. None when the labels are points."""
+    boxes_wh: np.ndarray | None = None
+    """(N, 2) float32, centred on the points. None when the labels are only points."""
+    classes: np.ndarray | None = None
+    """(N,) names. None when the labels name no class."""
+
+    @property
+    def sizes_px(self) -> np.ndarray | None:
+        return None if self.boxes_wh is None else self.boxes_wh.max(1)
 
 
 Dataset = list[Sample]
 
 
+def class_names(samples: Dataset) -> list[str]:
+    return sorted({str(name) for s in samples if s.classes is not None for name in s.classes})
+
+
 def checked_sample(
     path: Path,
     points_xy: list[tuple[float, float]],
-    sizes_px: list[float] | None = None,
+    boxes_wh: list[tuple[float, float]] | None = None,
+    classes: list[str] | None = None,
     labelled_wh: tuple[int, int] | None = None,
 ) -> Sample:
     """A sample whose labels are known to fit its photo."""
@@ -47,5 +58,8 @@ def checked_sample(
             f"{path} is {width}x{height}, but has a label at ({x:g}, {y:g})."
             " Give labels in pixels of the photo as displayed."
         )
-    sizes = None if sizes_px is None else np.array(sizes_px, np.float32)
-    return Sample(path, size_wh, points.clip(0, size_wh).astype(np.float32), sizes)
+    boxes = (
+        None if boxes_wh is None else np.abs(boxes_wh, dtype=np.float32).reshape(-1, 2).clip(min=1)
+    )
+    names = None if classes is None else np.array(classes, str)
+    return Sample(path, size_wh, points.clip(0, size_wh).astype(np.float32), boxes, names)

@@ -1,6 +1,7 @@
 """AgRegNet as published (Bhattarai et al., 2024). docs/agregnet.md lists what we had to choose."""
 
 import math
+from typing import ClassVar
 
 import timm
 import torch
@@ -8,11 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edgecount.networks.attention import cbam
-from edgecount.networks.base import DensityNetwork, Maps
+from edgecount.networks.base import IMAGENET_MEAN_BGR, IMAGENET_STD_BGR, Maps, Network
 
 _WIDTHS = (32, 64, 128, 256, 512)
 _DEPTHS = (1, 1, 3, 1, 1)
-_IMAGENET_MEAN_BGR, _IMAGENET_STD_BGR = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
 _PEAK_DENSITY = 1 / (2 * math.pi * 5**2)  # of a Gaussian with sigma 5 px: the head's unit
 
 
@@ -64,18 +64,18 @@ def _head(width: int) -> nn.Sequential:
     return nn.Sequential(_dilated(width, width), _dilated(width, 1))
 
 
-class AgRegNet(DensityNetwork):
+class AgRegNet(Network):
     """`attention` and `gate` are the two switches of the paper's four ablations (table V)."""
 
     stride = 1
-    pretrained_source = "convnext_tiny.fb_in1k"
+    pretrained_source: ClassVar[str] = "convnext_tiny.fb_in1k"
     mean: Tensor
     std: Tensor
 
     def __init__(self, attention: bool = True, gate: bool = True) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN_BGR).view(1, 3, 1, 1))
-        self.register_buffer("std", torch.tensor(_IMAGENET_STD_BGR).view(1, 3, 1, 1))
+        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN_BGR).view(1, 3, 1, 1))
+        self.register_buffer("std", torch.tensor(IMAGENET_STD_BGR).view(1, 3, 1, 1))
         self.entries = nn.ModuleList(map(_entry, range(5)))
         self.stages = nn.ModuleList(
             nn.Sequential(*(_Block(width, 2 if i == 4 else 1, attention) for _ in range(depth)))

@@ -3,12 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from edgecount.networks.base import DensityNetwork, Maps
+from edgecount.networks.base import Maps, Network
 from edgecount.networks.edge_trunk import FEATURES, PRETRAINED_SOURCE, RARE_LOGIT, EdgeTrunk
 
 
-class AgRegNetEdge(DensityNetwork):
-    stride = 4
+class AgRegNetEdge(Network):
     pretrained_source = PRETRAINED_SOURCE
 
     def __init__(self, attention: bool = True, gate: bool = True) -> None:
@@ -22,7 +21,7 @@ class AgRegNetEdge(DensityNetwork):
         self.trunk.load_pretrained()
 
     def forward(self, bgr: Tensor, scene_size: Tensor | None = None) -> Maps:
-        features, votes, scene_size = self.trunk(bgr, scene_size)
+        features, _, votes, scene_size = self.trunk(bgr, scene_size)
         out = self.head(features).float()
         density = torch.sigmoid(out[:, :1])
         if not self.gate:

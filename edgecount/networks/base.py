@@ -1,12 +1,14 @@
-"""What every density network takes and gives."""
+"""What the networks have in common."""
 
 from typing import ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
+IMAGENET_MEAN_BGR, IMAGENET_STD_BGR = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
+
 
 class Maps(NamedTuple):
-    """A network's outputs. Sizes are natural logarithms of size over the model's usual size."""
+    """A density network's outputs. Sizes are logarithms of size over the model's usual size."""
 
     density: Tensor
     """(N, 1, H / stride, W / stride), in objects a cell."""
@@ -18,16 +20,15 @@ class Maps(NamedTuple):
     """(N, 1, 1, 1): the size of the front row's objects."""
 
 
-class DensityNetwork(nn.Module):
-    """Takes float BGR pictures (N, 3, H, W) from 0 to 255, with sides that are multiples of 32."""
+class Network(nn.Module):
+    """Counting networks take float BGR (N, 3, H, W) from 0 to 255, with sides in multiples of 32.
 
-    stride: ClassVar[int]
-    pretrained_source: ClassVar[str]
+    Training also passes them `scene_size`, because a crop shows too little of the scene to judge.
+    """
+
+    stride: ClassVar[int] = 4
+    pretrained_source: ClassVar[str | None] = None
     """The timm weights that `load_pretrained` downloads."""
 
     def load_pretrained(self) -> None:
-        raise NotImplementedError
-
-    def forward(self, bgr: Tensor, scene_size: Tensor | None = None) -> Maps:
-        """Training passes `scene_size`, because a crop shows too little of the scene to judge."""
         raise NotImplementedError

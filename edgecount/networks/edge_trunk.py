@@ -27,6 +27,7 @@ class Features(NamedTuple):
     """`votes` and `scene_size` are as in `base.Maps`."""
 
     stride4: Tensor
+    stride8: Tensor
     votes: Tensor | None
     scene_size: Tensor | None
 
@@ -101,4 +102,4 @@ class EdgeTrunk(nn.Module):
         else:
             p8, scene_size = F.relu(self.mix8(p8)), None
         p4 = self.fuse4(_doubled(self.reduce8(p8)) + self.lateral4(c4))
-        return Features(p4, votes, scene_size)
+        return Features(p4, p8, votes, scene_size)

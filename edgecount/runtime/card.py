@@ -22,7 +22,7 @@ class Readout(_Record):
     """How maps become a count, as fitted on training photos that were set aside for it."""
 
     threshold: PositiveFloat
-    """The least score of a peak that is counted."""
+    """The least score of a peak that is counted, or of a pair that may match."""
     floor: float = 0.0
     """Density, in objects a cell, that is taken off as background. A constant in the graph."""
     gain: PositiveFloat = 1.0
@@ -49,18 +49,16 @@ class EngineBuild(_Record):
 class Card(_Record):
     format_version: Literal[1] = 1
     name: str
-    task: Literal["density"] = "density"
+    task: Literal["density", "boxes", "matcher"] = "density"
     classes: list[str]
     architecture: str
-    attention: bool = True
-    gated: bool = True
     parameters: int
     gflops: float
     input_wh: tuple[PositiveInt, PositiveInt]
     stride: PositiveInt = 4
     readout: Readout
-    sigma_share: PositiveFloat
-    sigma_bounds_px: tuple[PositiveFloat, PositiveFloat]
+    sigma_share: PositiveFloat = 0.25
+    sigma_bounds_px: tuple[PositiveFloat, PositiveFloat] | None = None
     usual_size_px: PositiveFloat
     """Of the front row's objects in the training photos, in pixels of the input."""
     licence: str | None = None

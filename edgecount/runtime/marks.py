@@ -28,6 +28,21 @@ def draw_points(bgr: np.ndarray, points_xy: np.ndarray, colour: Colour = CYAN) -
         cv2.circle(bgr, (x, y), round(4 * unit), colour, -1, cv2.LINE_AA)
 
 
+def draw_boxes(bgr: np.ndarray, boxes_xyxy: np.ndarray, colour: Colour = CYAN) -> None:
+    for x0, y0, x1, y1 in boxes_xyxy.round().astype(int).tolist():
+        cv2.rectangle(bgr, (x0, y0), (x1, y1), colour, max(1, round(2 * unit_px(bgr))))
+
+
+def draw_identity(bgr: np.ndarray, box_xyxy: np.ndarray, identity: int) -> None:
+    hue = np.array([[[identity * 47 % 180, 150, 255]]], np.uint8)
+    colour, unit = cv2.cvtColor(hue, cv2.COLOR_HSV2BGR)[0, 0].tolist(), unit_px(bgr)
+    draw_boxes(bgr, box_xyxy[None], colour)
+    x, y = int(box_xyxy[0]), int(box_xyxy[1])
+    (width, height), _ = cv2.getTextSize(str(identity), _FONT, 0.5 * unit, 1)
+    cv2.rectangle(bgr, (x, y - height - 2), (x + width, y), colour, -1)
+    cv2.putText(bgr, str(identity), (x, y - 2), _FONT, 0.5 * unit, (0, 0, 0), 1, cv2.LINE_AA)
+
+
 def draw_density(bgr: np.ndarray, density: Density) -> None:
     levels = (255 * density.cells / _FULL_HEAT).clip(0, 255).astype(np.uint8)
     to_picture = np.array([[1.0, 0, 0.5], [0, 1, 0.5]]) * density.cell_px - [0, 0, 0.5]

@@ -29,13 +29,14 @@ def peak_cells(peaks: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndar
     return cells, scores
 
 
-def skimage_peaks(density: np.ndarray) -> np.ndarray:
+def skimage_peaks(density: np.ndarray, by_mass: bool) -> np.ndarray:
     """The graph's `peaks` output, made by the paper's own function."""
     from skimage.feature import peak_local_max
 
     yx = peak_local_max(density, min_distance=1, threshold_abs=0, exclude_border=False)
     peaks = np.zeros_like(density)
-    peaks[yx[:, 0], yx[:, 1]] = _around(density, yx[:, ::-1]).sum(1)
+    around = _around(density, yx[:, ::-1])
+    peaks[yx[:, 0], yx[:, 1]] = around.sum(1) if by_mass else around.max(1)
     return peaks
 
 

@@ -1,8 +1,9 @@
 """What was found in one picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +25,38 @@ class Found:
     scores: np.ndarray
     """(N,), from 0 to 1."""
     density: Density | None = None
+    boxes_xyxy: np.ndarray | None = None
+    """(N, 4), from a detector."""
+    class_ids: np.ndarray | None = None
+    """(N,) indices into the card's classes, from a detector."""
+    size_px: float | None = None
+    """The size of the front row's objects, as the model judges it."""
 
     def __post_init__(self) -> None:
         if self.points_xy.shape != (len(self.scores), 2):
             raise ValueError(f"{self.points_xy.shape} points for {len(self.scores)} scores")
+        if self.boxes_xyxy is not None and self.boxes_xyxy.shape != (len(self.scores), 4):
+            raise ValueError(f"{self.boxes_xyxy.shape} boxes for {len(self.scores)} scores")
+
+    @classmethod
+    def from_boxes(cls, boxes_xyxy: ArrayLike, scores: ArrayLike | None = None) -> "Found":
+        boxes = np.asarray(boxes_xyxy, float).reshape(-1, 4)
+        certainty = np.ones(len(boxes)) if scores is None else np.asarray(scores, float)
+        return cls((boxes[:, :2] + boxes[:, 2:]) / 2, certainty, boxes_xyxy=boxes)
 
     @property
     def count(self) -> int:
         return len(self.scores)
+
+    def where(self, kept: np.ndarray) -> "Found":
+        arrays = {
+            name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+    def boxes_or_squares(self) -> np.ndarray:
+        """(N, 4) xyxy. Points get squares of the objects' size."""
+        if self.boxes_xyxy is not None:
+            return self.boxes_xyxy
+        reach = (self.size_px or 1.0) / 2
+        return np.hstack([self.points_xy - reach, self.points_xy + reach])

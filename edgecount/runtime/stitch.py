@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from edgecount.errors import EdgecountError
 from edgecount.runtime.backends.base import Outputs
 from edgecount.runtime.framing import Framing, Span
 
@@ -16,11 +15,6 @@ class Stitcher:
         self._sizes: list[tuple[float, float]] = []
 
     def add(self, outputs: Outputs, x: Span, y: Span) -> None:
-        if not all(np.isfinite(values).all() for values in outputs.values()):
-            raise EdgecountError(
-                "the model's output is not finite, as after an FP16 overflow, so there is no count."
-                " Export the model with --fp32."
-            )
         if len(self._plan.windows) == 1:
             self._maps = outputs
             return

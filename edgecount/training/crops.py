@@ -18,6 +18,7 @@ _VOTE_STRIDE = 8
 _CACHE_BYTES = 1 << 30
 _USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.3
 _EMPTY_SHARE = 0.03
+_LEAST_SHOWN = 0.35
 _SCENE_SIZE_NOISE = 0.07  # about the error of the network's own estimate
 _POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with points
 
@@ -25,7 +26,10 @@ _POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with p
 class Crop(NamedTuple):
     bgr: np.ndarray
     points_xy: np.ndarray
+    boxes_wh: np.ndarray
+    """Of the part that shows."""
     sizes_px: np.ndarray
+    classes: np.ndarray
     scene_size: float
     """A logarithm, as in `networks.base.Maps`."""
 
@@ -82,20 +86,27 @@ class Crops:
             rng.uniform(*np.log(_WIDE_ZOOM if rng.random() < _WIDE_SHARE else _USUAL_ZOOM))
         )
         if rng.random() < _EMPTY_SHARE:
-            return Crop(empty_view(side, rng), np.zeros((0, 2)), np.zeros(0), np.log(zoom))
+            no_pairs, none = np.zeros((0, 2)), np.zeros(0)
+            return Crop(empty_view(side, rng), no_pairs, no_pairs, none, none, np.log(zoom))
         index = int(rng.integers(len(self._samples)))
         sample, scale = self._samples[index], self._scales[index] * zoom
         to_crop = _random_view(sample, scale, side, rng)
         bgr = _warp(*self._photo(index), to_crop, side, rng)
         points = sample.points_xy @ to_crop[:, :2].T + to_crop[:, 2]
-        if sample.sizes_px is None or not len(points):
-            sizes = np.full(len(points), self.usual_size_px * zoom)
+        if sample.boxes_wh is None or not len(points):
+            boxes = np.full((len(points), 2), self.usual_size_px * zoom)
             scene_px = self.usual_size_px * zoom
         else:
-            sizes = sample.sizes_px * scale
-            scene_px = _front_size(sizes)
+            boxes = sample.boxes_wh * scale
+            scene_px = _front_size(boxes.max(1))
         scene = math.log(scene_px / self.usual_size_px) + rng.normal(0, _SCENE_SIZE_NOISE)
-        return Crop(bgr, *_visible(points, sizes, side), scene)
+        # Objects are labelled as they would be in the crop: by the part that shows.
+        low, high = (points - boxes / 2).clip(0, side), (points + boxes / 2).clip(0, side)
+        shows = (high - low).prod(1) >= _LEAST_SHOWN * np.minimum(boxes, side).prod(1)
+        classes = np.full(len(points), "") if sample.classes is None else sample.classes
+        labels = (low + high) / 2, high - low, boxes.max(1), classes
+        points, boxes, sizes, classes = (values[shows] for values in labels)
+        return Crop(bgr, points, boxes, sizes, classes, scene)
 
 
 def _front_size(sizes_px: np.ndarray) -> float:
@@ -128,11 +139,3 @@ def _warp(
     whole = np.ones(bgr.shape[:2], np.uint8)
     crop[cv2.warpAffine(whole, matrix, (side, side), flags=cv2.INTER_NEAREST) == 0] = PAD_GREY
     return crop
-
-
-def _visible(points: np.ndarray, sizes: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-    """Objects as they would be labelled in the crop: at the centre of the part that shows."""
-    half = sizes[:, None] / 2
-    low, high = (points - half).clip(0, side), (points + half).clip(0, side)
-    shows = (high - low).prod(1) >= 0.35 * np.minimum(sizes, side) ** 2
-    return ((low + high) / 2)[shows], sizes[shows]

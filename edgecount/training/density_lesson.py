@@ -6,10 +6,10 @@ import numpy as np
 from torch import Tensor
 
 from edgecount.labels.density import SIGMA_SHARES, adaptive_sigmas, density_map, segmentation_map
-from edgecount.networks.base import DensityNetwork
+from edgecount.networks.base import Network
 from edgecount.training.crops import Crop, Crops
 from edgecount.training.losses import density_loss
-from edgecount.training.recipes import RECIPES
+from edgecount.training.recipes import DENSITY_LOSSES
 from edgecount.training.settings import Settings
 
 
@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 class DensityLesson:
     def __init__(self, crops: Crops, settings: Settings, stride: int) -> None:
         self._crops, self._settings, self._stride = crops, settings, stride
-        self._recipe = RECIPES[settings.recipe]
+        self._recipe = DENSITY_LOSSES[settings.recipe]
         self.steps_per_epoch = crops.steps_per_epoch
 
     def __getitem__(self, step: int) -> Batch:
@@ -42,7 +42,7 @@ class DensityLesson:
             *self._crops.vote_targets(crop),
         )
 
-    def loss(self, network: DensityNetwork, batch: Batch) -> Tensor:
+    def loss(self, network: Network, batch: Batch) -> Tensor:
         maps = network(batch.bgr.permute(0, 3, 1, 2).float(), batch.scene_size)
         targets = batch.density, batch.discs, batch.sizes
         return density_loss(maps, *targets, self._recipe, self._stride)

@@ -23,16 +23,29 @@ def matching_threshold(scores: np.ndarray, labelled: int) -> float:
     return float(ranked[last : last + 2].mean())
 
 
-def fit_readout(network: onnx.ModelProto, card: Card, samples: Dataset) -> Readout:
-    graph = with_readout(network, _FLOOR, 1.0).SerializeToString()
+def fit_readout(
+    network: onnx.ModelProto, card: Card, samples: Dataset
+) -> tuple[Readout, onnx.ModelProto]:
+    """The read-out, and the graph with it."""
+    labelled = sum(len(sample.points_xy) for sample in samples)
+    if card.task == "boxes":
+        scores, _ = _peaks(network, card, samples)
+        return Readout(threshold=round(matching_threshold(scores, labelled), 5)), network
+    scores, total = _peaks(with_readout(network, _FLOOR, 1.0), card, samples)
+    gain = round(float(np.clip(labelled / max(total, 1e-6), *_GAIN_LIMITS)), 4)
+    threshold = round(gain * matching_threshold(scores, labelled), 5)
+    return Readout(threshold=threshold, floor=_FLOOR, gain=gain), with_readout(
+        network, _FLOOR, gain
+    )
+
+
+def _peaks(graph: onnx.ModelProto, card: Card, samples: Dataset) -> tuple[np.ndarray, float]:
+    """The score of every peak in the photos, and their summed density."""
     everything = card.model_copy(update={"readout": Readout(threshold=LEAST_THRESHOLD)})
     scores, total = [], 0.0
-    with Counter(everything, OnnxRuntimeBackend(graph, "fp32")) as counter:
+    with Counter(everything, OnnxRuntimeBackend(graph.SerializeToString(), "fp32")) as counter:
         for sample in samples:
             found = counter(read_photo(sample.path))
             scores.append(found.scores)
             total += found.density.total if found.density else 0.0
-    labelled = sum(len(sample.points_xy) for sample in samples)
-    gain = float(np.clip(labelled / max(total, 1e-6), *_GAIN_LIMITS))
-    threshold = gain * matching_threshold(np.concatenate(scores), labelled)
-    return Readout(threshold=round(threshold, 5), floor=_FLOOR, gain=round(gain, 4))
+    return np.concatenate(scores), total

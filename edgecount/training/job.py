@@ -5,27 +5,28 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+import safetensors.torch
 import torch
 from torch.utils.data import default_convert
 
 from edgecount.errors import EdgecountError
 from edgecount.evaluation.photos import Metrics
 from edgecount.evaluation.plots import plot_curves
-from edgecount.networks.base import DensityNetwork
-from edgecount.networks.registry import create_network
-from edgecount.runtime.model import CARD_NAME
+from edgecount.networks.base import Network
+from edgecount.runtime.model import CARD_NAME, open_model
 from edgecount.training.checkpoint import CHECKPOINT_NAME
-from edgecount.training.crops import Crops
-from edgecount.training.density_lesson import DensityLesson
 from edgecount.training.finish import finish
 from edgecount.training.loop import Lesson, Trainer
-from edgecount.training.recipes import RECIPES
+from edgecount.training.matcher_task import MatcherTask
+from edgecount.training.photo_task import PhotoTask
+from edgecount.training.recipes import optimisation
 from edgecount.training.settings import Budget, Naming, Settings
-from edgecount.training.splits import split
+from edgecount.training.task import Task
 
 _log = logging.getLogger(__name__)
 
 _CURVE_BATCHES = 2
+_HEADS = ("head", "heat", "box", "coarse_box")
 
 
 def train_model(
@@ -40,29 +41,39 @@ def train_model(
     resuming = (out / CHECKPOINT_NAME).exists()
     if (out / CARD_NAME).exists() and not resuming:
         raise EdgecountError(f"{out} holds a model that this would replace. Choose another --out.")
-    splits = split(sources)
-    out.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(settings.seed)
-    network = create_network(settings.arch, settings.attention, settings.gate)
-    if settings.pretrained and not resuming:
-        _load_pretrained(network)
-    crops = Crops(splits.train, settings)
-    run = asdict(settings) | {"data": splits.digest}
-    trainer = Trainer(network, RECIPES[settings.recipe].optimisation, out, run)
-    _log.info(
-        "Training on %d photos on the %s; %d more will fit the count.",
-        len(splits.train),
-        "GPU" if trainer.device.type == "cuda" else "CPU",
-        len(splits.fit),
+    task: Task = (MatcherTask if settings.arch == "matcher" else PhotoTask)(sources, settings)
+    out.mkdir(parents=True, exist_ok=True)
+    if not resuming and settings.start:
+        _load_model(task.network, settings)
+    elif not resuming and settings.pretrained and task.network.pretrained_source:
+        _load_pretrained(task.network)
+    trainer = Trainer(
+        task.network, optimisation(settings), out, asdict(settings) | {"data": task.digest}
     )
-    set_aside = Crops(splits.fit, settings, crops.usual_size_px)
-    measure = _loss_on(DensityLesson(set_aside, settings, network.stride), trainer)
-    trainer.train(DensityLesson(crops, settings, network.stride), budget, measure, on_step)
+    device = "GPU" if trainer.device.type == "cuda" else "CPU"
+    _log.info("Training on %d objects on the %s.", task.record["objects"], device)
+    trainer.train(task.lesson, budget, _loss_on(task.set_aside_lesson, trainer), on_step)
     plot_curves(trainer.progress.history, out / "curves.png")
-    return finish(trainer, settings, naming, splits, crops.usual_size_px, out)
+    return finish(task, trainer, settings, naming, out)
 
 
-def _load_pretrained(network: DensityNetwork) -> None:
+def _load_model(network: Network, settings: Settings) -> None:
+    """All of another model's weights, or all but the heads if its task or classes differ."""
+    model = open_model(settings.start or "")
+    if "weights" not in model.card.files:
+        raise EdgecountError(f"{settings.start} has no weights. Give the folder that train wrote.")
+    theirs, ours = safetensors.torch.load(model.read("weights")), network.state_dict()
+    fitting = {k: v for k, v in theirs.items() if k in ours and v.shape == ours[k].shape}
+    if any(name.split(".")[0] not in _HEADS for name in ours.keys() - fitting.keys()):
+        raise EdgecountError(
+            f"{settings.start} is {model.card.architecture}, and its weights do not fit this"
+            f" {settings.arch}. The two edge networks can start from each other."
+        )
+    network.load_state_dict(ours | fitting)
+
+
+def _load_pretrained(network: Network) -> None:
     _log.info("Starting from timm's %s, which is downloaded once.", network.pretrained_source)
     try:
         network.load_pretrained()

@@ -32,7 +32,8 @@ _LARGEST_GRADIENT = 5.0
 class Lesson(Protocol):
     """What one kind of network learns from, and how."""
 
-    steps_per_epoch: float
+    @property
+    def steps_per_epoch(self) -> float: ...
 
     def __getitem__(self, step: int) -> Any:
         """A batch, as a named tuple of arrays."""
@@ -48,7 +49,9 @@ def _optimisers(network: nn.Module, how: Optimisation) -> dict[str, Optimizer]:
         {"params": [w for w in rest if w.ndim > 1], "weight_decay": decay},
         {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
     ]
-    adam: dict[str, Optimizer] = {"adam": torch.optim.AdamW(groups, rate)}
+    adam: dict[str, Optimizer] = {
+        "adam": (torch.optim.AdamW if how.muon else torch.optim.Adam)(groups, rate)
+    }
     return adam | {"muon": Muon(wide, rate, decay)} if wide else adam
 
 

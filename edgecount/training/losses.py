@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from edgecount.networks.base import Maps
-from edgecount.training.recipes import Recipe
+from edgecount.training.recipes import DensityLoss
 
 _BLOCK_PX = 64
 _VOTE_WEIGHT = 0.01
@@ -26,7 +26,7 @@ def vote_loss(votes: Tensor, sizes: Tensor) -> Tensor:
 
 
 def density_loss(
-    maps: Maps, density: Tensor, discs: Tensor, sizes: Tensor, recipe: Recipe, stride: int
+    maps: Maps, density: Tensor, discs: Tensor, sizes: Tensor, recipe: DensityLoss, stride: int
 ) -> Tensor:
     # The MSE is of maps whose widest Gaussian peaks at 1, as in equation 1, whatever the stride.
     to_peak_one = 2 * math.pi * (recipe.sigma_bounds_px[1] / stride) ** 2

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from edgecount.training.settings import Settings
+
 
 @dataclass(frozen=True)
 class Optimisation:
@@ -10,21 +12,31 @@ class Optimisation:
     decay_per_epoch: float | None
     """None for a short warm-up and then a straight line to zero."""
     epochs: int
-    """An epoch is as many crops as cover the training photos once."""
+    """An epoch is as many crops as cover the training photos once, or a pair for each object."""
     muon: bool = False
-    """Muon for the wide convolutions and AdamW for the rest, in place of AdamW for all."""
+    """Muon for the wide convolutions and AdamW for the rest, in place of plain Adam for all."""
 
 
 @dataclass(frozen=True)
-class Recipe:
-    optimisation: Optimisation
+class DensityLoss:
     dice_weight: float
     block_weight: float
     """Of the L1 loss on the counts of 64 px blocks."""
     sigma_bounds_px: tuple[float, float]
 
 
-RECIPES = {
-    "paper": Recipe(Optimisation(4e-4, 0.0, 0.995, 200), 0.01, 0.0, (2.5, 5.0)),
-    "edge": Recipe(Optimisation(3e-3, 0.05, None, 200, muon=True), 0.005, 0.002, (2.5, 3.5)),
+DENSITY_LOSSES = {
+    "paper": DensityLoss(0.01, 0.0, (2.5, 5.0)),
+    "edge": DensityLoss(0.005, 0.002, (2.5, 3.5)),
 }
+
+_EDGE = Optimisation(3e-3, 0.05, None, 200, muon=True)
+_PAPERS = {
+    "agregnet": Optimisation(4e-4, 0.0, 0.995, 200),
+    "centernet": Optimisation(1e-4, 1e-4, 1.0, 1000),
+    "matcher": Optimisation(5e-4, 0.0, 1.0, 300),
+}
+
+
+def optimisation(settings: Settings) -> Optimisation:
+    return _EDGE if settings.recipe == "edge" else _PAPERS[settings.arch.removesuffix("-edge")]

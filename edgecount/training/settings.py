@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Architecture = Literal["agregnet-edge", "agregnet"]
+Architecture = Literal["agregnet-edge", "agregnet", "centernet-edge", "centernet", "matcher"]
 RecipeName = Literal["edge", "paper"]
 Kind = Literal["fruit", "flower"]
 
@@ -17,11 +17,23 @@ class Settings:
     attention: bool = True
     gate: bool = True
     pretrained: bool = True
+    start: str | None = None
+    """A model to start from, in place of ImageNet weights."""
     kind: Kind = "fruit"
     size: tuple[int, int] = (1024, 768)
     crop: int = 256
     batch: int = 12
     seed: int = 0
+
+
+DEFAULTS = {
+    "agregnet-edge": Settings(),
+    "agregnet": Settings("agregnet", "paper", crop=128, batch=4),
+    "centernet-edge": Settings("centernet-edge"),
+    "centernet": Settings("centernet", "paper", size=(512, 512), crop=512, batch=16),
+    "matcher": Settings("matcher", batch=64),
+}
+PAPER_MATCHER_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,5 @@ class Naming:
     """What the card says about the model."""
 
     name: str | None = None
-    object_name: str | None = None
     licence: str | None = None
     credit: str | None = None

@@ -1,52 +1,33 @@
-"""A torch network as ONNX, from camera bytes to a stride-4 density map."""
+"""A torch module as an ONNX graph that is known to compute the same."""
 
-import copy
 import logging
 import warnings
 
+import numpy as np
 import onnx
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import nn
 
+from edgecount.errors import EdgecountError
 from edgecount.runtime.backends.base import INPUT_NAME
-
-MAP_STRIDE = 4
+from edgecount.runtime.backends.ort import OnnxRuntimeBackend
 
 _OPSET, _IR_VERSION = 20, 10
+_LARGEST_DRIFT = 1e-3
 
 
-class Deployed(nn.Module):
-    """What the graph computes, in torch."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = copy.deepcopy(network).cpu()
-        self.eval()
-
-    def forward(self, bgr: Tensor) -> dict[str, Tensor]:
-        # TensorRT takes uint8 only into a cast, so that comes before the transpose.
-        maps = self.network(bgr.float().permute(0, 3, 1, 2))
-        density, cell = maps.density, MAP_STRIDE * maps.density.shape[2] // bgr.shape[1]
-        if cell > 1:
-            density = F.avg_pool2d(density, cell) * cell**2
-        outputs = {"raw_density": density}
-        if maps.scene_size is not None:
-            outputs["relative_size"] = maps.scene_size.exp()
-        return outputs
-
-
-def to_onnx(deployed: Deployed, input_wh: tuple[int, int]) -> onnx.ModelProto:
+def to_onnx(deployed: nn.Module, example: np.ndarray) -> onnx.ModelProto:
+    """The graph's input has the example's shape, and the two are compared on it."""
     with torch.no_grad():
-        names = list(deployed(torch.zeros(1, 32, 32, 3, dtype=torch.uint8)))
+        expected = {k: v.numpy() for k, v in deployed(torch.from_numpy(example)).items()}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch's deprecations of its own internals
         program = torch.onnx.export(
             deployed,
-            (torch.zeros(1, input_wh[1], input_wh[0], 3, dtype=torch.uint8),),
+            (torch.from_numpy(example),),
             input_names=[INPUT_NAME],
-            output_names=names,
+            output_names=list(expected),
             opset_version=_OPSET,
             dynamo=True,
             verbose=False,
@@ -58,4 +39,20 @@ def to_onnx(deployed: Deployed, input_wh: tuple[int, int]) -> onnx.ModelProto:
     for part in (graph, *graph.node, *graph.initializer, *graph.input, *graph.output):
         part.ClearField("metadata_props")  # stack traces, with the paths of the training machine
     del graph.value_info[:]
+    check_outputs(model, example, expected)
     return model
+
+
+def check_outputs(
+    model: onnx.ModelProto, example: np.ndarray, expected: dict[str, np.ndarray]
+) -> None:
+    backend = OnnxRuntimeBackend(model.SerializeToString(), "fp32")
+    backend.input[:] = example
+    for name, got in backend.run().items():
+        drift = np.abs(got - expected[name]).sum() / max(np.abs(expected[name]).sum(), 1.0)
+        # On a flat map, the last bit decides which cells are peaks.
+        if name != "peaks" and not drift <= _LARGEST_DRIFT:
+            raise EdgecountError(
+                f"the ONNX graph's {name} differs from torch's by {drift:.2%}. The checkpoint is"
+                " kept: repeat the command with other versions of torch and onnxscript."
+            )

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgecount.runtime.card import Precision
 
-INPUT_NAME = "bgr"
+INPUT_NAME = "pixels"
 
 Outputs = dict[str, np.ndarray]
 
@@ -18,8 +18,8 @@ class Backend(ABC):
     """Of the graph that really runs."""
     details: dict[str, str]
     """Versions and settings, for a bench report."""
-    frame: np.ndarray
-    """The input, (H, W, 3) uint8 BGR. Fill it in place, then `run`."""
+    input: np.ndarray
+    """uint8 NHWC: one BGR picture, or pairs of grey patches. Fill it in place, then `run`."""
 
     @abstractmethod
     def run(self) -> Outputs:

@@ -31,7 +31,7 @@ class OnnxRuntimeBackend(Backend):
         except Exception as error:  # its exceptions share no narrower base
             raise EdgecountError(f"ONNX Runtime cannot load the model: {error}") from error
         self._names = [output.name for output in self._session.get_outputs()]
-        self.frame = np.zeros(self._session.get_inputs()[0].shape[1:], np.uint8)
+        self.input = np.zeros(self._session.get_inputs()[0].shape, np.uint8)
         self.precision = precision
         self.details = {
             "onnxruntime": onnxruntime.__version__,
@@ -39,7 +39,7 @@ class OnnxRuntimeBackend(Backend):
         }
 
     def run(self) -> Outputs:
-        values = self._session.run(self._names, {INPUT_NAME: self.frame[None]})
+        values = self._session.run(self._names, {INPUT_NAME: self.input})
         return dict(zip(self._names, values, strict=True))
 
     def close(self) -> None:

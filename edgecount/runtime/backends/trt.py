@@ -39,7 +39,7 @@ class TensorRTBackend(Backend):
             self.close()
             raise
         host = self._pipeline.host
-        self.frame = host[INPUT_NAME][0]
+        self.input = host[INPUT_NAME]
         self._outputs = {name: host[name] for name, spec in tensors.items() if not spec.is_input}
         self.details = {
             "tensorrt": build.tensorrt,
@@ -71,7 +71,7 @@ class TensorRTBackend(Backend):
         self._pipeline.transfer()
 
     def close(self) -> None:
-        self.frame, self._outputs = np.zeros((0, 0, 3), np.uint8), {}  # views of what is freed next
+        self.input, self._outputs = np.zeros(0, np.uint8), {}  # views of what is freed next
         try:
             self._pipeline.close()
         finally:

@@ -1,0 +1,89 @@
+"""Inputs for the gate to compare two graphs on, and what it reads from their outputs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgecount.capture.photos import read_photo
+from edgecount.demo.orchard import draw_scene
+from edgecount.runtime import framing
+from edgecount.runtime.backends.base import Outputs
+from edgecount.runtime.card import Card
+from edgecount.runtime.matcher import cut_patches
+from edgecount.runtime.peaks import peak_cells
+
+_MOST_PHOTOS, _SCENES, _HEAVY_FRAMES = 32, 8, 2
+_HEAVY_GFLOPS = 50
+_SMALL_GFLOPS = 0.3  # onnx.reference takes seconds for this much
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    count: int
+    """Of objects, or of matched pairs."""
+    main_map: np.ndarray
+
+
+def probes(card: Card, shape: tuple[int, ...], photos: list[Path]) -> list[np.ndarray]:
+    """Inputs of the given shape: from photos spread over the list, or else synthetic scenes."""
+    most = _HEAVY_FRAMES if card.gflops > _HEAVY_GFLOPS else _MOST_PHOTOS if photos else _SCENES
+    picked = np.linspace(0, len(photos) - 1, min(most, len(photos))).astype(int)
+    if card.task == "matcher":
+        size_wh, radius = (640, 480), 14.0
+    else:
+        size_wh, radius = card.input_wh, card.usual_size_px / 2
+    pictures = (
+        (read_photo(photos[index]) for index in picked)
+        if photos
+        else (draw_scene(seed, size_wh, 100, radius).bgr for seed in range(most))
+    )
+    if card.task == "matcher":
+        return [_patch_pairs(bgr, shape[0], seed) for seed, bgr in enumerate(pictures)]
+    return [as_input(bgr, card) for bgr in pictures]
+
+
+def as_input(bgr: np.ndarray, card: Card) -> np.ndarray:
+    """The photo's first window, as a batch of one."""
+    size_wh = bgr.shape[1], bgr.shape[0]
+    plan = framing.plan(size_wh, card.input_wh, framing.natural_scale(size_wh, card.input_wh))
+    frame = np.empty((card.input_wh[1], card.input_wh[0], 3), np.uint8)
+    framing.fill(frame, framing.resize(bgr, plan.scaled_wh))
+    return frame[None]
+
+
+def _patch_pairs(bgr: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Patches beside themselves moved by more and more, so that the scores run from 1 to 0."""
+    rng, grey = np.random.default_rng(seed), cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
+    sides = np.full(count, max(grey.shape) / 16)
+    first = rng.uniform(0.2, 0.8, (count, 2)) * grey.shape[::-1]
+    second = first + rng.normal(0, 0.12, (count, 2)) * sides[:, None]
+    return np.stack([cut_patches(grey, places, sides) for places in (first, second)], -1)
+
+
+def reading(outputs: Outputs, card: Card) -> Reading:
+    threshold = card.readout.threshold
+    if card.task == "matcher":
+        count, main_map = int((outputs["same"] > threshold).sum()), outputs["same"]
+    else:
+        count = len(peak_cells(outputs["peaks"][0, 0], threshold)[1])
+        main_map = outputs["density" if card.task == "density" else "heat"]
+    if card.task == "boxes":  # and the boxes' sizes, where there is heat to use them
+        sizes = outputs["boxes"][:, 2:] / card.usual_size_px * main_map.max(1, keepdims=True)
+        main_map = np.concatenate([main_map, sizes], 1)
+    finite = all(np.isfinite(values).all() for values in outputs.values())
+    return Reading(count, main_map * (1 if finite else np.nan))
+
+
+def small_probe(card: Card, inputs: list[np.ndarray], readings: list[Reading]) -> np.ndarray:
+    """A part of one input, around its highest peak, that true half arithmetic can do in seconds."""
+    index = max(range(len(inputs)), key=lambda i: readings[i].main_map.max())
+    share = min(_SMALL_GFLOPS / max(card.gflops, 0.01), 1)
+    if card.task == "matcher":
+        return inputs[index][: max(1, int(share * len(inputs[index])))]
+    heights = readings[index].main_map[0].max(0)
+    peak_yx = np.multiply(np.unravel_index(heights.argmax(), heights.shape), card.stride)
+    side = int(np.clip(np.sqrt(np.prod(card.input_wh) * share) // 32 * 32, 32, min(card.input_wh)))
+    y, x = (peak_yx - side // 2).clip(0, np.subtract(card.input_wh[::-1], side))
+    return inputs[index][:, y : y + side, x : x + side]

@@ -1,0 +1,89 @@
+"""CenterNet (Zhou et al., 2019): each object is a peak of heat, with an offset and a size."""
+
+from typing import ClassVar, NamedTuple
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from edgecount.networks.base import IMAGENET_MEAN_BGR, IMAGENET_STD_BGR, Network
+from edgecount.networks.edge_trunk import FEATURES, PRETRAINED_SOURCE, RARE_LOGIT, EdgeTrunk
+
+
+class BoxMaps(NamedTuple):
+    """At stride 4. `votes` and `scene_size` are as in `base.Maps`."""
+
+    heat_logit: Tensor
+    """(N, classes, H, W)"""
+    offset: Tensor
+    """(N, 2, H, W): from the cell's centre to the object's, in cells."""
+    size: Tensor
+    """(N, 2, H, W): the logarithms of width and height over the model's usual size."""
+    votes: Tensor | None = None
+    scene_size: Tensor | None = None
+
+
+def _head(outputs: int, bias: float = 0.0) -> nn.Sequential:
+    last = nn.Conv2d(64, outputs, 1)
+    nn.init.constant_(last.get_parameter("bias"), bias)
+    return nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.ReLU(inplace=True), last)
+
+
+def _up(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Upsample(scale_factor=2.0),
+        nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class CenterNet(Network):
+    """The counting paper names no backbone, so this has the smallest of CenterNet's own."""
+
+    pretrained_source: ClassVar[str] = "resnet18.a1_in1k"
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN_BGR).view(1, 3, 1, 1))
+        self.register_buffer("std", torch.tensor(IMAGENET_STD_BGR).view(1, 3, 1, 1))
+        self.encoder = self._resnet(pretrained=False)
+        self.decoder = nn.Sequential(_up(512, 256), _up(256, 128), _up(128, 64))
+        self.heat, self.offset, self.size = _head(classes, RARE_LOGIT), _head(2), _head(2)
+
+    def _resnet(self, pretrained: bool) -> nn.Module:
+        net = timm.create_model(self.pretrained_source, pretrained, num_classes=0, global_pool="")
+        stem = net.get_parameter("conv1.weight")
+        stem.data = stem.data.flip(1)  # it was trained on RGB
+        return net
+
+    def load_pretrained(self) -> None:
+        self.encoder.load_state_dict(self._resnet(pretrained=True).state_dict())
+
+    def forward(self, bgr: Tensor, scene_size: Tensor | None = None) -> BoxMaps:
+        x = self.decoder(self.encoder((bgr - self.mean) / self.std))
+        return BoxMaps(self.heat(x).float(), self.offset(x).float(), self.size(x).float())
+
+
+class CenterNetEdge(Network):
+    pretrained_source = PRETRAINED_SOURCE
+
+    def __init__(self, classes: int, attention: bool = True) -> None:
+        super().__init__()
+        self.trunk = EdgeTrunk(attention)
+        self.heat = nn.Conv2d(FEATURES, classes, 3, padding=1)
+        nn.init.constant_(self.heat.get_parameter("bias"), RARE_LOGIT)
+        self.box = nn.Conv2d(FEATURES, 4, 3, padding=1)
+        # A box's edges are further away than the finest features see.
+        self.coarse_box = nn.Conv2d(48, 4, 3, padding=1)
+
+    def load_pretrained(self) -> None:
+        self.trunk.load_pretrained()
+
+    def forward(self, bgr: Tensor, scene_size: Tensor | None = None) -> BoxMaps:
+        fine, coarse, votes, scene_size = self.trunk(bgr, scene_size)
+        box = (self.box(fine) + F.interpolate(self.coarse_box(coarse), scale_factor=2.0)).float()
+        return BoxMaps(self.heat(fine).float(), box[:, :2], box[:, 2:], votes, scene_size)

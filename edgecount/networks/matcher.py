@@ -1,0 +1,31 @@
+"""The counting paper's two-channel network: are two grey patches the same fruit?"""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from edgecount.networks.base import Network
+
+_WIDTHS = (2, 16, 32, 64, 96, 96)
+
+
+class PatchMatcher(Network):
+    """Takes (N, 2, 94, 94) from 0 to 255, and gives the (N, 2) logits of "other" and "same"."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = nn.Sequential(
+            *(
+                nn.Sequential(
+                    nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False),
+                    nn.BatchNorm2d(outputs),
+                    nn.ReLU(inplace=True),
+                )
+                for inputs, outputs in pairwise(_WIDTHS)
+            )
+        )
+        # Fully connected layers, as convolutions that cover the 3x3 cells that are left.
+        self.decide = nn.Sequential(nn.Conv2d(_WIDTHS[-1], 64, 3), nn.ReLU(), nn.Conv2d(64, 2, 1))
+
+    def forward(self, pairs: Tensor) -> Tensor:
+        return self.decide(self.features((pairs - 128) / 64)).float().squeeze((2, 3))

@@ -1,0 +1,61 @@
+"""What every loaded model has: its card, its backend, a clock for its stages, and an end."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+
+from edgecount.errors import EdgecountError
+from edgecount.runtime.backends.base import Backend, Outputs
+from edgecount.runtime.card import Card
+
+Self = TypeVar("Self", bound="Runner")
+
+
+class Runner:
+    """Use one from one thread at a time."""
+
+    def __init__(self, card: Card, backend: Backend) -> None:
+        self.card, self.backend = card, backend
+        self.stage_s: dict[str, float] = defaultdict(float)
+        """Seconds spent so far in each stage."""
+        self._closed = False
+        if backend.input.shape[2:0:-1] != card.input_wh:
+            backend.close()
+            raise EdgecountError("the card's input size is not its graph's. Export it again.")
+
+    def _input(self) -> np.ndarray:
+        if self._closed:
+            raise EdgecountError(f"this {type(self).__name__} is closed.")
+        return self.backend.input
+
+    def _run(self) -> Outputs:
+        with self._stage("inference"):
+            outputs = self.backend.run()
+        with self._stage("decode"):
+            if not all(np.isfinite(values).all() for values in outputs.values()):
+                raise EdgecountError(
+                    "the model's output is not finite, as after an FP16 overflow, so there is no"
+                    " count. Export the model with --fp32."
+                )
+        return outputs
+
+    @contextmanager
+    def _stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.stage_s[name] += time.perf_counter() - started
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.backend.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

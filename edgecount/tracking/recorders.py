@@ -1,0 +1,86 @@
+"""Files that follow a scan frame by frame: MOT tracks, and the marked video."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgecount.capture.video import opencv_name
+from edgecount.errors import EdgecountError
+from edgecount.files import replacing
+from edgecount.runtime import marks
+from edgecount.tracking.results import Fruit
+from edgecount.tracking.scan import Step
+
+VIDEO_CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
+
+_WIDEST_VIDEO_PX = 1920
+_PHOTOS_A_SECOND = 2.0
+_GREY = (200, 200, 200)
+
+Recorder = Callable[[Step], None]
+
+
+@contextmanager
+def mot_tracks(path: Path, counted: list[Fruit]) -> Iterator[Recorder]:
+    """Only the fruit that is in `counted` when the block ends, so that it agrees with the total."""
+    with (
+        replacing(path) as partial,
+        partial.open("w") as file,
+        tempfile.TemporaryFile("w+") as spool,
+    ):
+
+        def record(step: Step) -> None:
+            rows = zip(
+                step.identities, step.found.boxes_or_squares(), step.found.scores, strict=True
+            )
+            spool.writelines(
+                f"{step.frame.number},{track},{x0:.1f},{y0:.1f},{x1 - x0:.1f},{y1 - y0:.1f},"
+                f"{score:.3f},-1,-1,-1\n"
+                for track, (x0, y0, x1, y1), score in rows
+            )
+
+        yield record
+        spool.seek(0)
+        tracks = {str(fruit.track) for fruit in counted}
+        file.writelines(line for line in spool if line.split(",", 2)[1] in tracks)
+
+
+def marked_frame(step: Step) -> np.ndarray:
+    if step.frame.bgr is None:
+        raise EdgecountError("it has no pictures to make a video of.")
+    scale = min(1.0, _WIDEST_VIDEO_PX / max(step.frame.size_wh))
+    picture = cv2.resize(step.frame.bgr, None, fx=scale, fy=scale)
+    boxes = scale * step.found.boxes_or_squares()
+    counted = np.isin(step.identities, step.tracker.counted_tracks())
+    marks.draw_boxes(picture, boxes[~counted], _GREY)
+    for track, box in zip(step.identities[counted].tolist(), boxes[counted], strict=True):
+        marks.draw_identity(picture, box, track)
+    marks.draw_caption(picture, f"{step.tracker.count} so far")
+    return picture
+
+
+@contextmanager
+def marked_video(path: Path, fps: float | None) -> Iterator[Recorder]:
+    writer = cv2.VideoWriter()
+    codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix.lower()])
+    rate = round(fps, 2) if fps and 0.1 <= fps <= 240 else _PHOTOS_A_SECOND
+    with replacing(path) as partial:
+
+        def record(step: Step) -> None:
+            picture = marked_frame(step)
+            size_wh = picture.shape[1], picture.shape[0]
+            if not (
+                writer.isOpened()
+                or writer.open(opencv_name(partial), cv2.CAP_FFMPEG, codec, rate, size_wh)
+            ):
+                raise EdgecountError(f"{path} cannot be written.")
+            writer.write(picture)
+
+        try:
+            yield record
+        finally:
+            writer.release()

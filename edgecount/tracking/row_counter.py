@@ -1,0 +1,176 @@
+"""Counting each fruit once along a row. docs/scan.md explains the method."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from edgecount.errors import EdgecountError
+from edgecount.runtime.result import Found
+from edgecount.tracking import appearance, association, image_motion
+from edgecount.tracking.alignment import Alignment
+from edgecount.tracking.archive import Block
+from edgecount.tracking.fruit import Detections, detections_of
+from edgecount.tracking.results import Fruit
+from edgecount.tracking.stretch import Stretch
+
+MOST_IN_FRAME = 5000
+GIVEN_THRESHOLD = 0.3
+"""For detections from elsewhere: the score at which a detection is as likely false as true."""
+
+_SURE_SUPPORT, _LOST_SUPPORT = 8.0, -4.0
+_SECOND_CHANCE_FRAMES = 30
+
+
+class RowCounter:
+    """Give it each frame's detections in order, and read `count`.
+
+    `threshold` is the score at which the detector would count an object in one photo.
+    `on_fruit` gets each counted fruit when it passes out of the memory's reach, or at `finish`.
+    """
+
+    def __init__(
+        self,
+        size_wh: tuple[int, int],
+        threshold: float = GIVEN_THRESHOLD,
+        on_fruit: Callable[[Fruit], None] = lambda fruit: None,
+        use_colour: bool = False,
+    ) -> None:
+        self._size_wh, self._threshold = size_wh, threshold
+        self._on_fruit, self._use_colour = on_fruit, use_colour
+        self._stretch = Stretch(size_wh)
+        self._before_break: Stretch | None = None
+        self._shift: complex | None = None
+        self._thumbnail: np.ndarray | None = None
+        self._time_s: float | None = None
+        self._step_s: float | None = None
+        self._tracks = self._retired = 0
+        self.frames = 0
+        self.breaks: list[int] = []
+        """The frames, counted from 1, that had nothing in common with the one before."""
+        self.behind = 0
+        """Fruit left out as the row behind. It is complete after `finish`."""
+
+    @property
+    def count(self) -> int:
+        """So far. It can fall, when a fruit in view turns out to be false or in the row behind."""
+        stretches = filter(None, (self._stretch, self._before_break))
+        return self._retired + sum(stretch.count for stretch in stretches)
+
+    def counted_tracks(self) -> np.ndarray:
+        """The identities, among those in or near the picture, that are in `count`."""
+        return self._stretch.fruit["track"][self._stretch.verdicts()[0]]
+
+    def update(
+        self, found: Found, bgr: np.ndarray | None = None, time_s: float | None = None
+    ) -> np.ndarray:
+        """Returns each detection's identity. The picture and its time help, but are not needed."""
+        if found.count > MOST_IN_FRAME:
+            raise EdgecountError(
+                f"frame {self.frames + 1} has {found.count} detections, and the limit is"
+                f" {MOST_IN_FRAME}. Drop the weakest."
+            )
+        self.frames += 1
+        seen = detections_of(found, self._stretch.camera.half, self._threshold)
+        self._scale_shift_to(time_s)
+        alignment = self._find_place(seen, bgr)
+        colours = None
+        if self._use_colour and bgr is not None and found.count:
+            colours = appearance.colours(bgr, seen.place, seen.size)
+            alignment = alignment and self._settle_by_colour(alignment, colours)
+        rows, new = self._stretch.advance(seen, alignment, self._shift or 0j)
+        if alignment and len(alignment.chosen):
+            self._shift = alignment.motion.shift
+        identities = self._note(found, seen, rows, new)
+        if colours is not None:
+            self._stretch.fruit["colour"][rows] = colours
+        for block in self._stretch.tidy():
+            self._retire(block)
+        return identities
+
+    def finish(self) -> int:
+        """Ends the row, and returns its count."""
+        self._end_stretch()
+        self._drop_stretch_before_break()
+        return self._retired
+
+    def _scale_shift_to(self, time_s: float | None) -> None:
+        """A dropped frame makes the next step that much longer."""
+        if time_s is not None and self._time_s is not None and time_s > self._time_s:
+            step_s = time_s - self._time_s
+            if self._step_s and self._shift:
+                self._shift *= min(step_s / self._step_s, 8)
+            self._step_s = step_s
+        self._time_s = time_s
+
+    def _find_place(self, seen: Detections, bgr: np.ndarray | None) -> Alignment | None:
+        alignment = self._stretch.align(seen, self._shift)
+        before = self._thumbnail
+        now = self._thumbnail = None if bgr is None else image_motion.thumbnail(bgr)
+        if self._before_break and self.frames > self.breaks[-1] + _SECOND_CHANCE_FRAMES:
+            self._drop_stretch_before_break()
+        if self._before_break:
+            # What broke the row may have been only a branch across the lens.
+            again = self._before_break.align(seen, self._shift)
+            if again and again.support > max(_SURE_SUPPORT, alignment.support if alignment else 0):
+                self._stretch, self._before_break = self._before_break, self._stretch
+                self._drop_stretch_before_break()
+                return again
+        if alignment and alignment.support > _SURE_SUPPORT:
+            return alignment
+        lost = alignment is not None and alignment.support < _LOST_SUPPORT and len(seen.place) >= 3
+        if before is not None and now is not None and image_motion.has_detail(now):
+            shift = image_motion.picture_shift(before, now)
+            if shift is not None:
+                self._shift = shift * self._stretch.camera.width_px
+                return self._stretch.align(seen, self._shift, measured=True)
+            if image_motion.has_detail(before):
+                lost = alignment is None or alignment.support < _SURE_SUPPORT / 2
+        if lost:
+            self._end_stretch()
+            self.breaks.append(self.frames)
+            return None
+        return alignment
+
+    def _settle_by_colour(self, alignment: Alignment, colours: np.ndarray) -> Alignment:
+        pairs, gains = alignment.pairs, alignment.gains.copy()
+        possible = np.flatnonzero(gains > 0)
+        doubtful = possible[association.contested(pairs.where(possible))]
+        remembered = self._stretch.fruit["colour"]
+        gains[doubtful] += appearance.colour_gains(remembered, colours, pairs.where(doubtful))
+        return alignment._replace(chosen=association.assign(pairs, gains))
+
+    def _note(
+        self, found: Found, seen: Detections, rows: np.ndarray, new: np.ndarray
+    ) -> np.ndarray:
+        fruit = self._stretch.fruit
+        fruit["track"][rows[new]] = self._tracks + 1 + np.arange(len(new))
+        self._tracks += len(new)
+        fruit["first_frame"][rows[new]] = fruit["last_frame"][rows] = self.frames
+        better = np.flatnonzero(found.scores > fruit["best_score"][rows])
+        best = rows[better]
+        fruit["best_score"][best], fruit["best_frame"][best] = found.scores[better], self.frames
+        fruit["best_place"][best] = seen.place[better] + self._stretch.camera.half
+        if found.class_ids is not None:
+            fruit["class_id"][best] = found.class_ids[better]
+        return fruit["track"][rows]
+
+    def _end_stretch(self) -> None:
+        self._drop_stretch_before_break()
+        self._before_break, self._stretch = self._stretch, Stretch(self._size_wh)
+
+    def _drop_stretch_before_break(self) -> None:
+        for block in self._before_break.blocks() if self._before_break else ():
+            self._retire(block)
+        self._before_break = None
+
+    def _retire(self, block: Block) -> None:
+        self._retired += int(block.counted.sum())
+        self.behind += block.behind
+        fruit = block.fruit[block.counted]
+        numbers = [fruit[name] for name in Fruit._fields[:-3]]
+        place = fruit["best_place"]
+        for row in zip(
+            *(c.tolist() for c in (*numbers, place.real, place.imag, fruit["best_score"])),
+            strict=True,
+        ):
+            self._on_fruit(Fruit._make(row))

@@ -1,0 +1,98 @@
+"""Training a density model or a detector on labelled photos."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from torch import nn
+
+from edgecount.capture.photos import read_photo
+from edgecount.errors import EdgecountError
+from edgecount.evaluation.photos import score_photo, summarise
+from edgecount.evaluation.plots import draw_evaluation
+from edgecount.export.probes import as_input
+from edgecount.labels.dataset import Dataset, class_names
+from edgecount.labels.density import SIGMA_SHARES
+from edgecount.networks.registry import create_network
+from edgecount.runtime.backends.ort import OnnxRuntimeBackend
+from edgecount.runtime.card import Card, Readout
+from edgecount.runtime.counter import Counter
+from edgecount.training.box_lesson import BoxLesson
+from edgecount.training.crops import Crops
+from edgecount.training.density_lesson import DensityLesson
+from edgecount.training.deployed import DeployedDensity, DeployedDetector
+from edgecount.training.fit import fit_readout
+from edgecount.training.loop import Lesson
+from edgecount.training.recipes import DENSITY_LOSSES
+from edgecount.training.settings import Settings
+from edgecount.training.splits import split
+from edgecount.training.task import Validation
+
+
+class PhotoTask:
+    def __init__(self, sources: list[Path], settings: Settings) -> None:
+        splits = self._splits = split(sources)
+        self._settings, self._detects = settings, settings.arch.startswith("centernet")
+        self._classes = self._checked_classes(splits.train + splits.fit)
+        self.network = create_network(
+            settings.arch, settings.attention, settings.gate, len(self._classes)
+        )
+        crops = Crops(splits.train, settings)
+        self._usual_size_px = round(crops.usual_size_px, 2)
+        self.lesson = self._lesson(crops)
+        self.set_aside_lesson = self._lesson(Crops(splits.fit, settings, crops.usual_size_px))
+        self.digest = splits.digest
+        self.record: dict[str, Any] = {
+            "photos": len(splits.train),
+            "objects": sum(len(sample.points_xy) for sample in splits.train),
+            "fit_photos": len(splits.fit),
+        }
+        self.card_fields: dict[str, Any] = {
+            "task": "boxes" if self._detects else "density",
+            "classes": self._classes,
+            "input_wh": settings.size,
+            "usual_size_px": self._usual_size_px,
+            "sigma_share": SIGMA_SHARES[settings.kind],
+            "sigma_bounds_px": None
+            if self._detects
+            else DENSITY_LOSSES[settings.recipe].sigma_bounds_px,
+        }
+
+    def _checked_classes(self, samples: Dataset) -> list[str]:
+        names = class_names(samples)
+        if self._detects and any(sample.boxes_wh is None for sample in samples):
+            raise EdgecountError("a detector needs boxes, and these are points. Use agregnet-edge.")
+        if not self._detects and len(names) > 1:
+            raise EdgecountError(
+                f"the labels have {len(names)} classes ({', '.join(names[:5])}), and a density"
+                " model counts one. Use --arch centernet-edge, or give them one name."
+            )
+        return names or [self._settings.kind]
+
+    def _lesson(self, crops: Crops) -> Lesson:
+        if self._detects:
+            return BoxLesson(crops, self._settings, self._classes)
+        return DensityLesson(crops, self._settings, self.network.stride)
+
+    def deployed(self, network: nn.Module) -> nn.Module:
+        if self._detects:
+            return DeployedDetector(network, self._usual_size_px)
+        return DeployedDensity(network)
+
+    def example(self, card: Card) -> np.ndarray:
+        return as_input(read_photo(self._splits.fit[0].path), card)
+
+    def fit(self, network: onnx.ModelProto, card: Card) -> tuple[Readout, onnx.ModelProto]:
+        return fit_readout(network, card, self._splits.fit)
+
+    def validate(self, graph: bytes, card: Card, out: Path) -> Validation:
+        with Counter(card, OnnxRuntimeBackend(graph, "fp32")) as counter:
+            scored = {
+                name: [score_photo(counter, sample) for sample in samples]
+                for name, samples in self._splits.validation.items()
+            }
+        every_photo = [photo for photos in scored.values() for photo in photos]
+        draw_evaluation(every_photo, out / "validation")
+        by_set = {name: summarise(photos) for name, photos in scored.items()}
+        return Validation(by_set, summarise(every_photo))
