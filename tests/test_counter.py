@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from edgecount import Counter, EdgecountError, Found
 from edgecount.runtime.framing import natural_scale
-from edgecount.runtime.zoom import Look, best_look
+from edgecount.runtime.zoom import FollowingZoom, Look, best_look
 from tests.toys import DOT_SIGMA, dots, save_toy
 
 
@@ -85,9 +85,20 @@ def test_zoom_goes_to_the_usual_size(true_size, objects, full_resolution, zooms)
         tried.append(zoom)
         seen = objects if true_size * zoom > 0.3 else 0
         return Look(
-            Found(np.zeros((seen, 2)), np.ones(seen)), zoom, true_size * zoom if seen else 1
+            Found(np.zeros((seen, 2)), np.ones(seen)), seen, zoom, true_size * zoom if seen else 1
         )
 
     chosen = best_look(look_at, full_resolution)
     assert tried == pytest.approx(zooms)
     assert chosen.zoom == pytest.approx(zooms[-1] if objects else 1)
+
+
+def test_a_videos_zoom_follows_the_fruit_but_not_a_short_gap():
+    def look(size, zoom):
+        return Look(Found(np.zeros((30, 2)), np.ones(30)), 30, zoom, size * zoom)
+
+    following = FollowingZoom(look(2.0, 0.5))
+    for size, frames, zoom in [(2.0, 200, 0.5), (0.8, 30, 0.5), (1.0, 600, 1.0)]:
+        for _ in range(frames):
+            following.follow(look(size, following.zoom))
+        assert following.zoom == zoom

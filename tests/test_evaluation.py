@@ -3,9 +3,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
+from edgecount.evaluation.boxes import average_precisions, match_boxes
 from edgecount.evaluation.counts import count_errors
 from edgecount.evaluation.localisation import localise
+from edgecount.evaluation.pairs import PairTally
+from edgecount.evaluation.sequences import Counted, summarise_sequences
 from tests.toys import dots
 
 
@@ -55,3 +60,53 @@ def test_eval_scores_a_known_miss_and_draws_it(run, toy):
     assert cv2.imread("report/counts.png") is not None
     assert cv2.imread("report/worst-1.marked.jpg")[60, 220, 1] > 200  # the miss, in yellow
     assert "12.5%" in run("eval", "val", "-m", toy).out
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_average_precision_agrees_with_pycocotools(seed):
+    rng, photos, labels, results = np.random.default_rng(seed), [], [], []
+    for photo in range(6):
+        true = np.hstack(
+            [rng.uniform(0, 300, (photo * 30, 2)), rng.uniform(15, 40, (photo * 30, 2))]
+        )
+        true_classes = rng.integers(1, 3, len(true))
+        picks = rng.integers(len(true), size=len(true)) if photo else np.zeros(0, int)
+        boxes, scores = true[picks] + rng.normal(0, 2.5, (len(picks), 4)), rng.random(len(picks))
+        classes = np.where(rng.random(len(picks)) < 0.9, true_classes[picks], 1)
+        corners = [np.hstack([b[:, :2], b[:, :2] + b[:, 2:]]) for b in (boxes, true)]
+        photos.append(match_boxes(corners[0], scores, classes, corners[1], true_classes))
+        for box, name in zip(true.tolist(), true_classes.tolist(), strict=True):
+            label = {"id": len(labels) + 1, "area": 1, "iscrowd": 0}
+            labels.append(label | {"image_id": photo, "category_id": name, "bbox": box})
+        for box, name, score in zip(boxes.tolist(), classes.tolist(), scores, strict=True):
+            results.append({"image_id": photo, "category_id": name, "bbox": box, "score": score})
+    truth = COCO()
+    truth.dataset = {
+        "info": {},
+        "images": [{"id": i} for i in range(6)],
+        "annotations": labels,
+        "categories": [{"id": 1}, {"id": 2}],
+    }
+    truth.createIndex()
+    reference = COCOeval(truth, truth.loadRes(results), "bbox")
+    reference.params.iouThrs, reference.params.maxDets = np.array([0.5, 0.6, 0.7]), [1000]
+    reference.evaluate()
+    reference.accumulate()
+    expected, ours = reference.eval["precision"][..., 0, 0], average_precisions(photos)
+    assert [ours["ap50"], ours["ap60"], ours["ap70"]] == pytest.approx(expected.mean((1, 2)))
+    assert ours["ap60 2"] == pytest.approx(expected[1, :, 1].mean())
+
+
+def test_pair_and_sequence_metrics():
+    tally = PairTally()
+    tally.add(links=np.array([0, 2, -1, -1]), true_links=np.array([0, 1, 2, -1]), objects_before=3)
+    result = summarise_sequences([Counted(11, 10), Counted(22, 20), Counted(33, 30)], tally)
+    expected = {
+        "pair_accuracy": 9 / 12,
+        "pair_precision": 1 / 2,
+        "pair_recall": 1 / 3,
+        "pair_f1": 0.4,
+        "pmae": 10,
+        "r2": 1,
+    }
+    assert {name: result[name] for name in expected} == pytest.approx(expected)

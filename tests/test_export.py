@@ -118,7 +118,7 @@ def _dynamic(model):
 
 
 def _transposed_bytes(model):
-    model.graph.node[1].input[0] = "bgr"
+    model.graph.node[1].input[0] = "pixels"
 
 
 def _data_dependent(model):

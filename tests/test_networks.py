@@ -4,20 +4,35 @@ import timm
 import torch
 
 from edgecount.device.jetson import jetpack
+from edgecount.errors import EdgecountError
 from edgecount.export.builder import build_engine
 from edgecount.export.graph import gflops, resized, with_readout
 from edgecount.export.half import to_half
 from edgecount.export.lint import problems
-from edgecount.networks.registry import NETWORKS, create_network
-from edgecount.training.finish import check_against_torch
-from edgecount.training.to_onnx import Deployed, to_onnx
+from edgecount.networks.registry import create_network
+from edgecount.training.deployed import DeployedDensity, DeployedDetector, DeployedMatcher
+from edgecount.training.settings import DEFAULTS
+from edgecount.training.to_onnx import check_outputs, to_onnx
+from tests.toys import dots, toy_network
 
 
-@pytest.fixture(scope="module", params=NETWORKS)
+@pytest.fixture(scope="module", params=DEFAULTS)
 def exported(request):
+    """Traced small, which is quick and checks it against torch, and then given its real size."""
+    name = request.param
     torch.manual_seed(0)
-    deployed = Deployed(create_network(request.param))
-    return request.param, deployed, to_onnx(deployed, (1024, 768))
+    network, (width, height) = create_network(name, classes=2), DEFAULTS[name].size
+    small, shape = (1, 64, 96, 3), (1, height, width, 3)
+    if name == "matcher":
+        deployed, small, shape = DeployedMatcher(network), (4, 94, 94, 2), (128, 94, 94, 2)
+    elif name.startswith("centernet"):
+        deployed = DeployedDetector(network, 24.0)
+    else:
+        deployed = DeployedDensity(network)
+    graph = resized(
+        to_onnx(deployed, np.random.default_rng(0).integers(0, 256, small, "u1")), shape
+    )
+    return name, with_readout(graph, 0.002, 1.1) if name.startswith("agregnet") else graph
 
 
 def test_agregnet_has_the_papers_size():
@@ -25,26 +40,23 @@ def test_agregnet_has_the_papers_size():
     assert parameters == pytest.approx(9.45e6, rel=0.02)
 
 
-def test_cost(exported):
-    name, _, graph = exported
-    assert (
-        gflops(graph) <= 10
-        if name.endswith("-edge")
-        else gflops(graph) == pytest.approx(559, abs=1)
-    )
-
-
-def test_the_graph_computes_what_torch_does_and_holds_no_paths(exported):
-    _, deployed, graph = exported
-    frame = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
-    check_against_torch(resized(graph, (96, 64)), deployed, frame)
+def test_cost_and_privacy(exported):
+    name, graph = exported
+    least, most = {"agregnet": (558, 560), "centernet": (20, 35)}.get(name, (1, 10))
+    assert least < gflops(graph) <= most
     assert b".py" not in b"".join(node.SerializeToString() for node in graph.graph.node)
+
+
+def test_a_graph_that_differs_from_torch_is_refused():
+    example, wrong = dots([(50, 50)])[None], {"raw_density": np.zeros((1, 1, 48, 64))}
+    with pytest.raises(EdgecountError, match="raw_density differs"):
+        check_outputs(toy_network(), example, wrong)
 
 
 @pytest.mark.rtx
 @pytest.mark.parametrize("convert", [lambda graph: graph, to_half], ids=["fp32", "fp16"])
 def test_real_tensorrt_builds_it(exported, convert, tmp_path):
-    graph = convert(with_readout(exported[2], 0.002, 1.1))
+    graph = convert(exported[1])
     assert not problems(graph, jetpack("6.1"))
     assert len(build_engine(graph.SerializeToString(), tmp_path).plan) > 100_000
 

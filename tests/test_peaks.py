@@ -12,7 +12,7 @@ def test_the_graph_and_the_fast_path_equal_peak_local_max(tmp_path, seed):
     rng = np.random.default_rng(seed)
     tie_free = {"redness": rng.uniform(0, 0.02, (1, 3, 4, 4)).astype(np.float32)}
     with Counter.load(save_toy(tmp_path / "toy", constants=tie_free).folder) as counter:
-        counter.backend.frame[:] = rng.integers(0, 256, (192, 256, 3))
+        counter.backend.input[:] = rng.integers(0, 256, (192, 256, 3))
         outputs = counter.backend.run()
     expected = peak_local_max(outputs["density"][0, 0], min_distance=1, exclude_border=False)
     cells, _ = peak_cells(outputs["peaks"][0, 0], 1e-6)

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -7,18 +8,20 @@ import pytest
 import safetensors.torch
 import torch
 
+from edgecount.demo.drive_by import DriveBy
 from edgecount.errors import EdgecountError
 from edgecount.labels.dataset import Sample
 from edgecount.networks.agregnet_edge import AgRegNetEdge
 from edgecount.networks.registry import create_network
 from edgecount.runtime.model import open_model
 from edgecount.training import crops, loop
+from edgecount.training.box_lesson import BoxLesson
 from edgecount.training.density_lesson import DensityLesson
 from edgecount.training.fit import matching_threshold
-from edgecount.training.recipes import RECIPES
-from edgecount.training.settings import Budget, Settings
+from edgecount.training.recipes import optimisation
+from edgecount.training.settings import DEFAULTS, Budget, Settings
 from edgecount.training.splits import split
-from tests.toys import dots
+from tests.toys import dots, write_sequence
 
 SMALL = ["--size", "192x128", "--crop", 64, "--batch", 8, "--no-pretrained"]
 
@@ -27,7 +30,7 @@ def train(orchard, folder, steps, on_step=lambda *_: None, **changes):
     settings = Settings(**{"size": (192, 128), "crop": 64, "batch": 4} | changes)
     torch.manual_seed(settings.seed)
     network = create_network(settings.arch)
-    trainer = loop.Trainer(network, RECIPES[settings.recipe].optimisation, folder, changes)
+    trainer = loop.Trainer(network, optimisation(settings), folder, changes)
     lesson = DensityLesson(crops.Crops(split([orchard]).train, settings), settings, network.stride)
     trainer.train(lesson, Budget(steps), dict, on_step)
     return trainer, lesson
@@ -86,7 +89,7 @@ def test_mixed_precision_learns_on_cuda(orchard, tmp_path):
 
 
 def test_the_papers_schedule():
-    paper = RECIPES["paper"].optimisation
+    paper = optimisation(DEFAULTS["agregnet"])
     assert loop.learning_rate(paper, step=0, epoch=0, spent=0) == 4e-4
     assert loop.learning_rate(paper, step=999, epoch=2, spent=0.5) == 4e-4 * 0.995**2
 
@@ -143,3 +146,62 @@ def test_a_model_is_not_trained_over(run, orchard, toy):
     assert "would replace" in run("train", orchard, "--out", toy, *SMALL).err
     shutil.copy(toy / "card.json", "checkpoint.safetensors")
     assert "not a whole checkpoint" in run("train", orchard, "--out", ".", *SMALL).err
+
+
+def test_a_detector_learns_two_classes_from_a_shipped_model_offline(run, orchard):
+    shutil.copytree(orchard, "two")
+    for labels in Path("two").glob("*/annotations.json"):
+        coco = json.loads(labels.read_text())
+        coco["categories"].append({"id": 2, "name": "Plum"})
+        for note in coco["annotations"][::2]:
+            path, (x, y, w, h) = (
+                f"{labels.parent}/tree{note['image_id']}.png",
+                map(round, note["bbox"]),
+            )
+            bgr, note["category_id"] = cv2.imread(path), 2
+            cv2.circle(bgr, (x + w // 2, y + h // 2), w // 2, (160, 40, 70), -1)
+            cv2.imwrite(path, bgr)
+        labels.write_text(json.dumps(coco))
+    assert "2 classes (apple, plum)" in run("train", "two", "--out", "run", *SMALL).err
+    detector = ["--arch", "centernet-edge", "--from", "apple", "--steps", 200]
+    result = run("train", "two", "--out", "run", *detector, *SMALL, "--json").record
+    assert min(result["ap50 apple"], result["ap50 plum"]) > 0.8
+    assert Path("run/validation/precision-recall.png").exists()
+    found = run("count", "two/val/tree100.png", "-m", "run", "--json").record
+    assert len(found["boxes"]) == found["count"]
+    assert set(found["classes"]) == {"apple", "plum"}
+    assert run("export", "run", "--images", "two/val").status == 0
+
+
+def test_weights_of_another_network_are_refused(run, orchard):
+    ran = run("train", orchard, "--out", "run", "--arch", "centernet", "--from", "apple")
+    assert "do not fit" in ran.err
+
+
+def test_box_targets_decode_to_their_boxes(orchard):
+    settings = Settings(size=(192, 128), crop=64)
+    source = crops.Crops(split([orchard]).train, settings)
+    centre, size = np.array([[21.3, 38.9]]), np.array([[30.0, 18.0]])
+    crop = crops.Crop(np.zeros((64, 64, 3)), centre, size, size.max(1), np.array(["b"]), 0.0)
+    targets = BoxLesson(source, settings, ["a", "b"]).targets(crop)
+    assert np.argwhere(targets.heat == 1).tolist() == [[1, 9, 5]]
+    assert targets.box_weights.sum() == pytest.approx(1)
+    for y, x in np.argwhere(targets.box_weights[0]):
+        assert 4 * (targets.boxes[:2, y, x] + [x + 0.5, y + 0.5]) == pytest.approx(centre[0])
+        assert source.usual_size_px * np.exp(targets.boxes[2:, y, x]) == pytest.approx(size[0])
+
+
+def test_the_matcher_learns_from_stills(run, orchard):
+    matcher = ["--arch", "matcher", "--steps", 200, "--batch", 24]
+    assert run("train", orchard, "--out", "run", *matcher, "--json").record["pair_f1"] > 0.6
+    assert run("bench", "run", "--frames", 1, "--warmup", 1, "--json").record["input"] == [94, 94]
+
+
+def test_the_matcher_takes_identities_and_the_papers_recipe(run):
+    write_sequence(Path("pass"), DriveBy(), frames=slice(None, None, 6))
+    ran = run(
+        "train", "pass", "--out", "run", "--arch", "matcher", "--recipe", "paper", "--steps", 3
+    )
+    assert ran.status == 0
+    training = open_model("run").card.training
+    assert (training["objects"], training["settings"]["batch"]) == (40, 16)

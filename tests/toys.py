@@ -23,7 +23,7 @@ def toy_network(size_wh=(256, 192), middle=(), constants=None):
         "to_objects": np.full((1, 1, 1, 1), 16 / (140 * 2 * np.pi * DOT_SIGMA**2), np.float32),
     } | (constants or {})
     nodes = [
-        helper.make_node("Cast", ["bgr"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node("Cast", ["pixels"], ["floats"], to=TensorProto.FLOAT),
         helper.make_node("Transpose", ["floats"], ["planes"], perm=[0, 3, 1, 2]),
         helper.make_node("Conv", ["planes", "redness"], ["cells"], strides=[4, 4]),
         *(middle or [helper.make_node("Relu", ["cells"], ["mixed"])]),
@@ -34,7 +34,7 @@ def toy_network(size_wh=(256, 192), middle=(), constants=None):
     graph = helper.make_graph(
         nodes,
         "toy",
-        [value("bgr", TensorProto.UINT8, [1, height, width, 3])],
+        [value("pixels", TensorProto.UINT8, [1, height, width, 3])],
         [value("raw_density", TensorProto.FLOAT, [1, 1, height // 4, width // 4])],
         [numpy_helper.from_array(np.asarray(array), name) for name, array in values.items()],
     )
@@ -81,4 +81,24 @@ def write_coco(folder, seeds, size_wh=(192, 128)):
             for x0, y0, x1, y1 in scene.boxes_xyxy.tolist()
         ]
     (folder / "annotations.json").write_text(json.dumps(coco))
+    return folder
+
+
+def write_sequence(folder, row, frames=slice(None)):
+    """The synthetic drive-by as a MOT folder, with its true boxes as the detections too."""
+    for part in ("img1", "gt", "det"):
+        (folder / part).mkdir(parents=True)
+    lines = []
+    for number, (bgr, boxes) in enumerate(list(row.views())[frames], 1):
+        cv2.imwrite(str(folder / f"img1/{number}.jpg"), bgr)
+        lines += [
+            f"{number},{identity},{x0},{y0},{x1 - x0},{y1 - y0},1,1,1\n"
+            for identity, (x0, y0, x1, y1) in enumerate(boxes.clip(0, (1024, 768) * 2).tolist(), 1)
+            if x1 - x0 > 10
+        ]
+    for name in ("gt/gt.txt", "det/det.txt"):
+        (folder / name).write_text("".join(lines))
+    (folder / "seqinfo.ini").write_text(
+        f"[Sequence]\nimWidth=1024\nimHeight=768\nseqLength={number}"
+    )
     return folder

@@ -16,7 +16,7 @@ MOST_FRAMES = 10_000_000
 MOST_BYTES = 1 << 30
 
 _TITLE_LINES = 20
-_CORNER_HEADINGS = re.compile(r"x2|x_?max|right", re.IGNORECASE)
+_HEADINGS = re.compile(r"(frame|image)\w*,\w*id,\w*(left|x)\w*,\w*(top|y)\w*,(bb_)?w\w*,(bb_)?h")
 
 
 class SequenceInfo(NamedTuple):
@@ -46,7 +46,7 @@ def _cells(line: str) -> list[str]:
     line = line.replace('"', "").strip()
     if separator := next((mark for mark in ";\t|" if mark in line), None):
         return line.replace(",", ".").split(separator)
-    return line.split(",") if "," in line else line.split()
+    return line.split(",") if "," in line or re.search("[a-df-z]", line) else line.split()
 
 
 def _rows(path: Path) -> Iterator[list[float]]:
@@ -63,13 +63,18 @@ def _rows(path: Path) -> Iterator[list[float]]:
             if len(row) >= 6 and math.isfinite(sum(row)):
                 started = True
                 yield _checked([*row, 1.0][:7], f"{path}, line {number}")
-            elif started or number > _TITLE_LINES or row[1:] or _CORNER_HEADINGS.search(line):
+            elif started or number > _TITLE_LINES or not _is_title(cells):
                 raise EdgecountError(
                     f"{path}, line {number}: expected numbers for frame, id, left, top, width,"
                     f" height and score, and found '{line.strip()[:60]}'."
                 )
-        if not started and path.stat().st_size and re.search(r"\d", path.read_text("utf-8-sig")):
-            raise EdgecountError(f"{path} has no line of frame, id, left, top, width and height.")
+
+
+def _is_title(cells: list[str]) -> bool:
+    """A line of prose, or headings in the usual order. Other headings may mean other columns."""
+    words = [re.sub(r"\W", "", cell.lower()) for cell in cells if cell.strip()]
+    numbers = sum(word.isdigit() for word in words)
+    return bool(_HEADINGS.match(",".join(words))) or (len(words) < 6 and 2 * numbers <= len(words))
 
 
 def _checked(row: list[float], where: str) -> list[float]:
@@ -94,6 +99,8 @@ class MotFile:
                 numbers.extend(row)
         except UnicodeDecodeError as error:
             raise EdgecountError(f"{path} is not UTF-8 text. Save it as that.") from error
+        if not numbers and path.read_bytes().strip():
+            raise EdgecountError(f"{path} has no line of frame, id, left, top, width and height.")
         table = np.array(numbers).reshape(-1, 7)
         self.path, table = path, table[table[:, 0].argsort(kind="stable")]
         self._frames, self.identities, self.scores = table[:, 0].copy(), table[:, 1], table[:, 6]

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgecount.capture.mot import SequenceInfo
 from edgecount.capture.sequence import Frame, Sequence, frame_of
-from edgecount.demo.orchard import draw_scene, draw_trees
+from edgecount.demo.orchard import Scene, draw_scene, draw_trees
 
 _SIZE_WH = (1024, 768)
 _BOUNCE_PX = 6
@@ -26,13 +26,19 @@ class DriveBy(Sequence):
             seed + 1, behind_wh, 40, 14 * _BEHIND_PARALLAX, _BEHIND_PARALLAX
         ).bgr
         self._front = np.zeros((height, width + length, 3), np.uint8)
-        self.true_count = len(draw_trees(self._front, np.random.default_rng(seed), 120, 14))
+        self._boxes = draw_trees(self._front, np.random.default_rng(seed), 120, 14)
+        self.true_count = len(self._boxes)
         self._solid = self._front.max(2, keepdims=True) > 20
 
     def frames(self) -> Iterator[Frame]:
+        return (frame_of(number, view.bgr) for number, view in enumerate(self.views(), 1))
+
+    def views(self) -> Iterator[Scene]:
+        """Each with the boxes of the whole front row, in the picture or not."""
         rng, (width, height) = np.random.default_rng(self._seed), _SIZE_WH
-        for number, x in enumerate(_POSITIONS_PX.tolist(), 1):
+        for x in _POSITIONS_PX.tolist():
             y, far_x = rng.integers(2 * _BOUNCE_PX), round(_BEHIND_PARALLAX * x)
             near = np.s_[y : y + height, x : x + width]
             behind = self._behind[y : y + height, far_x : far_x + width]
-            yield frame_of(number, np.where(self._solid[near], self._front[near], behind))
+            bgr = np.where(self._solid[near], self._front[near], behind)
+            yield Scene(bgr, self._boxes - [x, y, x, y])

@@ -84,17 +84,20 @@ def read_on_cpu(graph: Graph, card: Card, frames: list[np.ndarray]) -> list[Read
     return read(OnnxRuntimeBackend(*graph), card, frames)
 
 
-def true_half_check(source: Graph, half: Graph, card: Card, probe: np.ndarray) -> Check:
+def true_half_check(source: Graph, half: Graph, card: Card, probes: list[np.ndarray]) -> Check:
     """ONNX Runtime's CPU computes FP16 graphs in FP32, which hides overflow. This does not."""
     from onnx.reference import ReferenceEvaluator
 
-    small = resized(onnx.load_from_string(source.data), probe.shape).SerializeToString()
-    evaluator = ReferenceEvaluator(resized(onnx.load_from_string(half.data), probe.shape))
+    shape = probes[0].shape
+    small = resized(onnx.load_from_string(source.data), shape).SerializeToString()
+    evaluator, in_half = ReferenceEvaluator(resized(onnx.load_from_string(half.data), shape)), []
     with np.errstate(all="ignore"):
-        values: Any = evaluator.run(None, {INPUT_NAME: probe})
-        in_half = reading(dict(zip(evaluator.output_names, values, strict=True)), card)
-    reference = read_on_cpu(Graph(small, source.precision), card, [probe])
-    return compare("half arithmetic", reference, [in_half])
+        for probe in probes:
+            values: Any = evaluator.run(None, {INPUT_NAME: probe})
+            in_half.append(reading(dict(zip(evaluator.output_names, values, strict=True)), card))
+    return compare(
+        "half arithmetic", read_on_cpu(Graph(small, source.precision), card, probes), in_half
+    )
 
 
 def isolated(job: Callable[..., T], *arguments: Any) -> T:

@@ -105,7 +105,7 @@ def _check_on_cpu(
     crop = small_probe(card, frames, reference)
     return reference, [
         gate.compare("graph", reference, gate.read_on_cpu(exported, card, frames)),
-        gate.true_half_check(source, exported, card, crop),
+        gate.true_half_check(source, exported, card, [crop]),
     ]
 
 

@@ -37,6 +37,8 @@ class Found:
             raise ValueError(f"{self.points_xy.shape} points for {len(self.scores)} scores")
         if self.boxes_xyxy is not None and self.boxes_xyxy.shape != (len(self.scores), 4):
             raise ValueError(f"{self.boxes_xyxy.shape} boxes for {len(self.scores)} scores")
+        if not np.isfinite(self.points_xy.sum() + self.scores.sum()):
+            raise ValueError("points and scores must be finite")
 
     @classmethod
     def from_boxes(cls, boxes_xyxy: ArrayLike, scores: ArrayLike | None = None) -> "Found":

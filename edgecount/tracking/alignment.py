@@ -14,9 +14,11 @@ from edgecount.tracking.motion import Camera, Motion, Prior, refine
 # How a shift differs from the last one: in widths of the picture, and as a share of itself.
 _JOLT_SD, _SPEED_SD, _FIRST_SHIFT_SD = 0.01, 0.25, 0.2
 _ANY_SHIFT_CHANCE = 0.05
-_DETECTED_CHANCES = (0.03, 0.85)  # for fruit that has lately been never, and always, detected
+# The chance of detection: for what has lately always been detected, and for what has not, which is
+# likelier to be only hidden if it was detected often before.
+_SEEN_CHANCE, _HIDDEN_CHANCE, _LOST_CHANCE = 0.85, 0.2, 0.03
 _LEAST_CROWD = 5
-_REVEALED = 0.25  # new fruit where the last frame already looked, against where it did not
+_REVEALED = 0.5  # new fruit where the last frame already looked, against where it did not
 _VOTE_CELL, _MOST_VOTERS, _SHIFTS_TRIED = 0.02, 60, 4
 
 
@@ -42,8 +44,8 @@ class Aligner:
     ) -> None:
         self._camera, self._fruit, self._seen = camera, fruit, seen
         self._arm = camera.arm(fruit["place"])
-        low, high = _DETECTED_CHANCES
-        self._detected = low + (high - low) * fruit["seen_lately"]
+        low = np.where(fruit["detections"] > 3, _HIDDEN_CHANCE, _LOST_CHANCE)
+        self._detected = low + (_SEEN_CHANCE - low) * fruit["seen_lately"]
         self._guess = guess or 0j
         jolt = _FIRST_SHIFT_SD if guess is None else _JOLT_SD
         self._guess_sd = jolt * camera.width_px + _SPEED_SD * abs(self._guess)

@@ -13,6 +13,8 @@ from edgecount.tracking.fruit import beyond
 from edgecount.tracking.motion import Camera
 
 _VIEW_WIDTHS = 0.03
+_FRAMES_A_VIEW = 30  # later ones are not weighed, so the count cannot move during a stop
+_BLIND_BELOW = 4  # detections
 _STEADY_STRENGTH = 0.7  # under the threshold's 1, since leaves hide real fruit in some views
 _CLEAR_STRENGTH = 3.0  # enough in one view alone, as through a gap in the leaves
 _NO_FLUKE_DETECTIONS = 3
@@ -32,6 +34,12 @@ class Views:
             self._past.append((self._spot, self._frames))
             self._spot, self._frames = self._camera.travelled, 0
         self._frames += 1
+        if self._frames == _FRAMES_A_VIEW:  # so that shaking is not enough to leave the view
+            self._spot = self._camera.travelled
+
+    @property
+    def standing(self) -> bool:
+        return self._frames > _FRAMES_A_VIEW
 
     def add_earlier_misses(self, new: np.ndarray) -> None:
         spots, frames = np.array([*self._past, (self._spot, self._frames - 1)]).T
@@ -40,18 +48,23 @@ class Views:
         new["views"], new["view_frames"] = could[:, :-1].sum(1), could[:, -1] * frames[-1].real
         new["misses"] = could @ frames.real
 
-
-def record(fruit: np.ndarray, rows: np.ndarray, strengths: np.ndarray, half: complex) -> None:
-    """Add this frame, in which the fruit in `rows` was detected."""
-    could = beyond(fruit["place"], half) < 0
-    could[rows] = False
-    fruit["misses"] += could
-    could[rows] = True
-    fruit["view_frames"] += could
-    fruit["view_strength"][rows] += strengths
-    fruit["detections"][rows] += 1
-    fruit["seen_lately"] *= 1 - _LATELY_RATE * could
-    fruit["seen_lately"][rows] += _LATELY_RATE
+    def record(self, fruit: np.ndarray, rows: np.ndarray, strengths: np.ndarray) -> None:
+        """Add this frame, in which the fruit in `rows` was detected."""
+        missed = beyond(fruit["place"], self._camera.half) < 0
+        missed[rows] = False
+        if len(rows) < _BLIND_BELOW:
+            known = missed & (fruit["detections"] >= _NO_FLUKE_DETECTIONS)
+            if fruit["seen_lately"] @ known > _BLIND_BELOW + 2 * len(rows):
+                missed[:] = False  # glare or a branch hides the frame, and says nothing of a fruit
+        could = missed.copy()
+        could[rows] = True
+        fruit["seen_lately"] *= 1 - _LATELY_RATE * could
+        fruit["seen_lately"][rows] += _LATELY_RATE
+        if not self.standing:
+            fruit["misses"] += missed
+            fruit["view_frames"] += could
+            fruit["view_strength"][rows] += strengths
+            fruit["detections"][rows] += 1
 
 
 def _totals(fruit: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -19,7 +19,8 @@ FRUIT = np.dtype(
         ("place_var", "f8"),
         ("parallax", "f8"),
         ("parallax_var", "f8"),
-        ("front", "f8"),  # the front row's parallax when it was last detected
+        ("pace", "f8"),  # its parallax, at most, when it was last detected on the move
+        ("front", "f8"),  # and the front row's then
         ("size", "f8"),
         ("size_var", "f8"),  # of its logarithm
         ("seen_lately", "f8"),  # a running mean of whether it is detected when in the picture

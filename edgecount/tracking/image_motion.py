@@ -6,7 +6,7 @@ from scipy import fft
 
 _THUMBNAIL_PX = 96
 _LEAST_OVERLAP = 0.25
-_LEAST_MERIT = 0.2
+_LEAST_MERIT = 0.25
 _LEAST_CONTRAST = 1.5  # grey levels; below it a picture is blank
 
 
@@ -19,9 +19,10 @@ def thumbnail(bgr: np.ndarray) -> np.ndarray:
 
 
 def _detail(grey: np.ndarray) -> np.ndarray:
-    """Without the sky and the ground, which would match between any two orchard pictures."""
+    """Without the shading and the horizon, which would match between any two orchard pictures."""
     values = grey.astype(np.float32)
-    return cv2.GaussianBlur(values, (0, 0), 0.8) - cv2.GaussianBlur(values, (0, 0), 3)
+    detail = cv2.GaussianBlur(values, (0, 0), 0.8) - cv2.GaussianBlur(values, (0, 0), 3)
+    return detail - detail.mean(1, keepdims=True)
 
 
 def has_detail(grey: np.ndarray) -> bool:

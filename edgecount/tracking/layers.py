@@ -24,6 +24,11 @@ def front_parallax(fruit: np.ndarray, rows: np.ndarray) -> float:
     return float(front[len(front) // 2])
 
 
+def note_pace(fruit: np.ndarray, rows: np.ndarray) -> None:
+    fruit["pace"][rows] = fruit["parallax"][rows] + np.sqrt(fruit["parallax_var"][rows]) / 3
+    fruit["front"][rows] = front_parallax(fruit, rows)
+
+
 def in_row_behind(fruit: np.ndarray, real: np.ndarray) -> np.ndarray:
     """Against the front row that was in view with it, since the scale of parallax drifts slowly.
 
@@ -32,7 +37,7 @@ def in_row_behind(fruit: np.ndarray, real: np.ndarray) -> np.ndarray:
     around = front_parallax(fruit, np.flatnonzero(real))
     in_gap = (fruit["front"] < 0.7 * around) & (fruit["detections"] > 1)
     front = np.where(in_gap, around, fruit["front"])
-    return fruit["parallax"] + np.sqrt(fruit["parallax_var"]) / 3 < BEHIND_PARALLAX * front
+    return fruit["pace"] < BEHIND_PARALLAX * front
 
 
 def other_layer(

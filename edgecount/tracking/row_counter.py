@@ -17,7 +17,7 @@ MOST_IN_FRAME = 5000
 GIVEN_THRESHOLD = 0.3
 """For detections from elsewhere: the score at which a detection is as likely false as true."""
 
-_SURE_SUPPORT, _LOST_SUPPORT = 8.0, -4.0
+_SURE_SUPPORT, _LOST_SUPPORT = 8.0, -1.5
 _SECOND_CHANCE_FRAMES = 30
 
 

@@ -93,8 +93,9 @@ class Stretch:
             self._views.add_earlier_misses(added)
             rows[new] = len(fruit) + np.arange(len(new))
             self.fruit = joined(fruit, added)
-        evidence.record(self.fruit, rows, seen.strength, camera.half)
-        self.fruit["front"][rows] = layers.front_parallax(self.fruit, rows)
+        self._views.record(self.fruit, rows, seen.strength)
+        if not self._views.standing:
+            layers.note_pace(self.fruit, rows)
         return Matched(rows, new)
 
     def _take_out_drift(self, seen: Detections, pairs: Pairs) -> None:

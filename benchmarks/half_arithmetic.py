@@ -1,0 +1,29 @@
+"""FP16 against FP32 in true half arithmetic (onnx.reference), on a crop from each photo.
+
+python -m benchmarks.half_arithmetic MODEL PHOTOS
+"""
+
+import sys
+from pathlib import Path
+
+import onnx
+
+from edgecount.capture.photos import photos_of, read_photo
+from edgecount.export import gate
+from edgecount.export.half import to_half
+from edgecount.export.probes import as_input
+from edgecount.runtime.model import open_model
+
+_CROP = slice(None), slice(192, 448), slice(384, 640)
+
+
+def main() -> None:
+    model = open_model(sys.argv[1])
+    source = gate.Graph(model.read("fp32"), "fp32")
+    half = gate.Graph(to_half(onnx.load_from_string(source.data)).SerializeToString(), "fp16")
+    crops = [as_input(read_photo(path), model.card)[_CROP] for path in photos_of(Path(sys.argv[2]))]
+    print(gate.true_half_check(source, half, model.card, crops))
+
+
+if __name__ == "__main__":
+    main()

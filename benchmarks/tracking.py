@@ -1,0 +1,113 @@
+"""Count error and IDF1 beside ByteTrack, BoT-SORT and OC-SORT, on the same detections.
+
+    python -m benchmarks.tracking FOLDER... [--spoil SEEDS | --model NAME]
+
+Each FOLDER holds MOT folders. The peers run with their defaults and the sequence's frame rate, and
+BoT-SORT gets the pictures where there are any. Their count is their number of identities.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import supervision
+import trackers
+from trackers.eval import aggregate_identity_metrics, compute_identity_metrics
+
+from benchmarks.simulated_row import spoiled
+from edgecount import Counter, Found, RowCounter
+from edgecount.capture.sequence import Frame, open_sequence
+from edgecount.evaluation.boxes import overlaps
+from edgecount.labels.identities import Identities, labelled_sequences
+from edgecount.tracking.detectors import GivenDetections, ModelDetector
+
+PEERS = {
+    "ByteTrack": trackers.ByteTrackTracker,
+    "BoT-SORT": trackers.BoTSORTTracker,
+    "OC-SORT": trackers.OCSORTTracker,
+}
+
+Tracks = list[tuple[np.ndarray, np.ndarray]]
+"""Each frame's boxes and their identities."""
+
+
+def ours(frames: list[Frame], detections: list[Found], threshold: float, colour: bool) -> Tracks:
+    counted: list[int] = []
+    counter = RowCounter(frames[0].size_wh, threshold, lambda f: counted.append(f.track), colour)
+    pairs = zip(frames, detections, strict=True)
+    identities = [counter.update(found, frame.bgr, frame.time_s) for frame, found in pairs]
+    counter.finish()
+    return [
+        (found.boxes_or_squares()[np.isin(ids, counted)], ids[np.isin(ids, counted)])
+        for found, ids in zip(detections, identities, strict=True)
+    ]
+
+
+def peer(
+    name: str, frames: list[Frame], detections: list[Found], threshold: float, fps: float
+) -> Tracks:
+    tracker, tracks = PEERS[name](frame_rate=fps), []
+    for frame, found in zip(frames, detections, strict=True):
+        # Our threshold goes to theirs for starting a track, so that both start from the same boxes.
+        scores = np.interp(found.scores, (0, threshold, 1), (0, 0.7, 1))
+        given = supervision.Detections(found.boxes_or_squares(), confidence=scores)
+        result = tracker.update(given, frame.bgr if name == "BoT-SORT" else None)
+        kept = result.tracker_id >= 0
+        tracks.append((result.xyxy[kept], result.tracker_id[kept]))
+    return tracks
+
+
+def runs(folder: Path, seeds: int, counter: Counter | None) -> Iterator[dict[str, Tracks]]:
+    sequence = open_sequence(folder)
+    fps = sequence.fps or 30
+    if seeds and fps < 29:
+        return
+    frames = list(sequence.frames())
+    detector = ModelDetector(counter) if counter else GivenDetections(folder / "det/det.txt")
+    plain, threshold = [detector(frame) for frame in frames], detector.threshold
+    for found in [list(spoiled(plain, frames[0].size_wh, seed)) for seed in range(seeds)] or [
+        plain
+    ]:
+        yield {
+            "edgecount": ours(frames, found, threshold, colour=False),
+            "edgecount --colour": ours(frames, found, threshold, colour=True),
+        } | {name: peer(name, frames, found, threshold, fps) for name in PEERS}
+
+
+def report(data: Path, seeds: int, counter: Counter | None) -> None:
+    errors: dict[str, list[int]] = defaultdict(list)
+    identity: dict[str, list[dict]] = defaultdict(list)
+    total = 0
+    for folder in labelled_sequences(data):
+        truth = Identities(folder)
+        for run in runs(folder, seeds, counter):
+            total += truth.count
+            for name, tracks in run.items():
+                labels = [truth.in_frame(number + 1) for number in range(len(tracks))]
+                ious = [overlaps(true[0], own[0]) for true, own in zip(labels, tracks, strict=True)]
+                true_ids, own_ids = (
+                    [ids.astype(int) for _, ids in side] for side in (labels, tracks)
+                )
+                identity[name].append(compute_identity_metrics(true_ids, own_ids, ious))
+                errors[name].append(len(np.unique(np.concatenate(own_ids))) - truth.count)
+    print(f"{data.name}: {total} labelled")
+    for name, signed in errors.items():
+        idf1 = aggregate_identity_metrics(identity[name])["IDF1"]
+        print(f"  {name:20} error {np.abs(signed).sum() / total:6.1%}  IDF1 {idf1:.3f}  {signed}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--spoil", type=int, default=0, help="seeds; on the 30 fps sequences only")
+    parser.add_argument("--model", help="detect in the pictures, in place of det/det.txt")
+    arguments = parser.parse_args()
+    counter = Counter.load(arguments.model) if arguments.model else None
+    for data in arguments.folders:
+        report(data, arguments.spoil, counter)
+
+
+if __name__ == "__main__":
+    main()
