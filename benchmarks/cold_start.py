@@ -18,7 +18,8 @@ def main() -> None:
         seconds.append(time.perf_counter() - started)
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     print(
-        f"median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s, {megabytes:.0f} MB"
+        f"median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s,"
+        f" {megabytes:.0f} MB"
     )
 
 

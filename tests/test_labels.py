@@ -28,6 +28,8 @@ def read(name, text):
 @pytest.mark.parametrize(
     "text",
     [
+        'image,x,y\na.jpg,10.5,20\na.jpg,"1,200.0",40.25\nb.jpg,,\n',
+        "image;x;y\na.jpg;10,5;20\na.jpg;1.200,0;40,25\nb.jpg;;\n",
         "image,x,y\na.jpg,10.5,20\na.jpg,1200,40.25\nb.jpg,,\n",
         "\ufeffImage;X;Y\r\na.jpg;10,5;20\r\na.jpg;1200;40,25\r\nb.jpg;;\r\n",
         "Row 4, east\n\ny (px)\tx (px)\tFile name\n"

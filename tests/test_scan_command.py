@@ -104,6 +104,7 @@ def test_detections_that_do_not_fit_are_refused(run, drive, line, cause):
         "2,-1,1.5,2,10,20,1,-1,-1,-1\n1,-1,3,4,10,20,1,-1,-1,-1\n",
         "\ufeffRow 4\r\nframe;id;left;top;width;height\r\n"
         "1;-1;3;4;10;20\r\n;;;\r\n2;-1;1,5;2;10;20",
+        'Frame ID,ID,Width,Height,Left,Top\n1,-1,10,20,3,4\n2,-1,10,20,"1,5",2',
         "# made elsewhere\n1 -1 3 4 10 20 1\n\n2.0  -1 1.5 2 10 20 1\n",
     ],
 )
@@ -123,7 +124,7 @@ def test_mot_files_as_people_save_them(text):
         ("1,-1,3,4,nan,20,1", "line 1"),
         ("1,-1,3,4,-10,20,1", "a box of -10"),
         ("frame,id,x1,y1,x2,y2\n1,-1,3,4,10,20", "line 1"),
-        ("frame,id,width,height,left,top\n1,-1,3,4,10,20", "line 1"),
+        ("1,-1,3,4,10,20,1\n1,-1,1,263.4,4,10,20,1", "line 2: it has 8 values"),
     ],
 )
 def test_a_doubtful_mot_file_names_the_line(text, cause):

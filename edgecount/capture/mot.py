@@ -1,7 +1,7 @@
 """MOTChallenge's text files: frame, id, left, top, width, height and score on each line."""
 
 import configparser
-import math
+import csv
 import re
 from array import array
 from collections.abc import Iterator
@@ -10,13 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgecount.capture.typed_numbers import parse_number
 from edgecount.errors import EdgecountError
 
 MOST_FRAMES = 10_000_000
 MOST_BYTES = 1 << 30
 
 _TITLE_LINES = 20
-_HEADINGS = re.compile(r"(frame|image)\w*,\w*id,\w*(left|x)\w*,\w*(top|y)\w*,(bb_)?w\w*,(bb_)?h")
+_EXPECTED = "Every line has frame, id, left, top, width, height and score, and the same length."
+_HEADING_WORD = re.compile(r"^[xy]_?(\d|min|max)$|right|bottom|cent", re.IGNORECASE)
+_HEADINGS = (
+    r"(frame|image)(id|no|number|index)?",
+    r"(track|object|target)?id(entity)?",
+    r"(bb|box)?left|x1?|xmin",
+    r"(bb|box)?top|y1?|ymin",
+    r"(bb|box)?w(idth)?",
+    r"(bb|box)?h(eight)?",
+    r"conf(idence)?|score",
+)
 
 
 class SequenceInfo(NamedTuple):
@@ -30,7 +41,9 @@ def read_sequence_info(path: Path) -> SequenceInfo:
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
         parser.read_string(path.read_text("utf-8-sig"))
-        values = {k: v for name in parser.sections() for k, v in parser[name].items() if v}
+        values = {
+            k: v.strip("'\"") for name in parser.sections() for k, v in parser[name].items() if v
+        }
         keys = ("imwidth", "imheight", "seqlength")
         width, height, length = (int(values[key]) if key in values else None for key in keys)
         fps = float(values["framerate"].replace(",", ".")) if "framerate" in values else None
@@ -43,38 +56,49 @@ def read_sequence_info(path: Path) -> SequenceInfo:
 
 
 def _cells(line: str) -> list[str]:
-    line = line.replace('"', "").strip()
-    if separator := next((mark for mark in ";\t|" if mark in line), None):
-        return line.replace(",", ".").split(separator)
-    return line.split(",") if "," in line or re.search("[a-df-z]", line) else line.split()
+    separator = next((mark for mark in ";\t|," if mark in line), " ")
+    return next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True), [])
 
 
-def _rows(path: Path) -> Iterator[list[float]]:
-    started = False
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            cells = _cells(line)
-            if not "".join(cells).strip() or line.startswith("#"):
-                continue
-            try:
-                row = [float(cell) for cell in cells[:7]]
-            except ValueError:
-                row = []
-            if len(row) >= 6 and math.isfinite(sum(row)):
-                started = True
-                yield _checked([*row, 1.0][:7], f"{path}, line {number}")
-            elif started or number > _TITLE_LINES or not _is_title(cells):
-                raise EdgecountError(
-                    f"{path}, line {number}: expected numbers for frame, id, left, top, width,"
-                    f" height and score, and found '{line.strip()[:60]}'."
-                )
+def _columns_named(cells: list[str]) -> list[int] | None:
+    """Where a line of headings puts each value. The world's x and y come after the box's."""
+    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+    places = []
+    for heading in _HEADINGS:
+        fitting = [i for i, name in enumerate(names) if re.fullmatch(heading, name)]
+        places += sorted(fitting, key=lambda i: len(names[i]) == 1)[:1]
+        if not fitting and heading != _HEADINGS[-1]:
+            return None
+    return places
 
 
 def _is_title(cells: list[str]) -> bool:
-    """A line of prose, or headings in the usual order. Other headings may mean other columns."""
-    words = [re.sub(r"\W", "", cell.lower()) for cell in cells if cell.strip()]
-    numbers = sum(word.isdigit() for word in words)
-    return bool(_HEADINGS.match(",".join(words))) or (len(words) < 6 and 2 * numbers <= len(words))
+    """Prose, and so neither a spoiled row nor headings that may mean other columns."""
+    words = [cell.strip() for cell in cells if cell.strip()]
+    numbers = sum(word.lstrip("-")[:1].isdigit() for word in words)
+    prose = len(words) < 6 or not any(_HEADING_WORD.search(word) for word in words)
+    return prose and 2 * numbers <= len(words)
+
+
+def _rows(path: Path) -> Iterator[list[float]]:
+    columns, width = list(range(len(_HEADINGS))), 0
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            cells, where = _cells(line), f"{path}, line {number}"
+            if not "".join(cells).strip() or line.startswith("#"):
+                continue
+            try:
+                row = [parse_number(cells[i], ";" in line) for i in columns if i < len(cells)]
+            except ValueError as error:
+                if named := _columns_named(cells):
+                    columns = named
+                elif width or number > _TITLE_LINES or not _is_title(cells):
+                    raise EdgecountError(f"{where}: {error}. {_EXPECTED}") from error
+                continue
+            width = width or len(cells)
+            if len(row) < 6 or len(cells) != width:
+                raise EdgecountError(f"{where}: it has {len(cells)} values. {_EXPECTED}")
+            yield _checked([*row, 1.0][:7], where)
 
 
 def _checked(row: list[float], where: str) -> list[float]:
@@ -97,7 +121,7 @@ class MotFile:
         try:
             for row in _rows(path):
                 numbers.extend(row)
-        except UnicodeDecodeError as error:
+        except (UnicodeDecodeError, csv.Error) as error:
             raise EdgecountError(f"{path} is not UTF-8 text. Save it as that.") from error
         if not numbers and path.read_bytes().strip():
             raise EdgecountError(f"{path} has no line of frame, id, left, top, width and height.")

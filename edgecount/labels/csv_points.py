@@ -2,11 +2,11 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from edgecount.capture.typed_numbers import parse_number, shows_decimal_comma
 from edgecount.errors import EdgecountError
 from edgecount.labels.dataset import Dataset, checked_sample
 from edgecount.labels.photo_index import PhotoIndex
@@ -18,7 +18,6 @@ _COLUMNS = (
     {"y", "ypx", "cy"},
 )
 _HEADER_WITHIN_LINES = 50
-_MAYBE_THOUSANDS = re.compile(r"[1-9],\d{3}")
 
 Row = tuple[int, str, str, str]
 
@@ -61,27 +60,13 @@ def _row(path: Path, line: int, cells: list[str], header: list[str], columns: li
     return line, name, x, y
 
 
-def _number(text: str, decimal_comma: bool, where: str) -> float:
-    if not decimal_comma and _MAYBE_THOUSANDS.fullmatch(text):
-        raise EdgecountError(f"{where}: is the comma in '{text}' a decimal mark? Save it without.")
-    try:
-        value = float(re.sub(r"\s", "", text).replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise EdgecountError(f"{where}: '{text}' is not a number of pixels.")
-    return value
-
-
 def read_csv_points(path: Path) -> Dataset:
     """A row with a photo and no x or y says that the photo has nothing in it."""
     try:
         rows = _rows(path)
     except (UnicodeDecodeError, csv.Error) as error:
         raise EdgecountError(f"{path} cannot be read ({error}). Save it as CSV UTF-8.") from error
-    decimal_comma = any(
-        "," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for row in rows for cell in row[2:]
-    )
+    decimal_comma = any(shows_decimal_comma(cell) for row in rows for cell in row[2:])
     photos = PhotoIndex(path)
     found: dict[str, Path] = {}
     points: dict[Path, list[tuple[float, float]]] = {}
@@ -92,6 +77,9 @@ def read_csv_points(path: Path) -> Dataset:
         if name not in found:
             found[name] = photos.find(name)
         in_photo = points.setdefault(found[name], [])
-        if x or y:
-            in_photo.append((_number(x, decimal_comma, where), _number(y, decimal_comma, where)))
+        try:
+            if x or y:
+                in_photo.append((parse_number(x, decimal_comma), parse_number(y, decimal_comma)))
+        except ValueError as error:
+            raise EdgecountError(f"{where}: {error}.") from error
     return [checked_sample(photo, in_photo) for photo, in_photo in points.items()]

@@ -1,5 +1,6 @@
 """Where a scan's detections come from: a model, or a file."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from edgecount.runtime.counter import Counter
 from edgecount.runtime.result import Found
 from edgecount.runtime.zoom import FollowingZoom
 from edgecount.tracking.row_counter import GIVEN_THRESHOLD
+
+_log = logging.getLogger(__name__)
 
 DOUBTFUL_SHARE = 0.5
 """Detections down to this share of the threshold are followed: other views may settle them."""
@@ -47,6 +50,8 @@ class GivenDetections:
         self.threshold, self.classes = threshold or GIVEN_THRESHOLD, ["fruit"]
         self.last_frame = self._file.last_frame
         scores = self._file.scores
+        if not len(scores):
+            _log.warning("%s is empty, so the count is 0.", path)
         unscored = (scores == -1).all()  # what MOT writes for a value that it does not have
         self._scores = np.ones(len(scores)) if unscored else scores
         if len(scores) and not DOUBTFUL_SHARE * self.threshold <= self._scores.max() <= 1:
