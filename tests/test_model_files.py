@@ -60,3 +60,10 @@ def test_what_is_not_a_model_names_the_cause():
     for name, cause in causes.items():
         with pytest.raises(EdgecountError, match=cause):
             open_model(name)
+
+
+def test_a_folder_with_a_shipped_models_name_is_not_passed_over(toy):
+    toy.rename("apple")
+    with pytest.raises(EdgecountError, match=r"Write \./apple"):
+        open_model("apple")
+    assert open_model("./apple").card.name == "toy"

@@ -139,7 +139,7 @@ def test_no_network_is_a_clear_error(run, orchard, monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr(AgRegNetEdge, "load_pretrained", offline)
-    assert "--no-pretrained" in run("train", orchard, "--out", "run").err
+    assert "with a network" in run("train", orchard, "--out", "run", "--pretrained").err
 
 
 def test_a_model_is_not_trained_over(run, orchard, toy):
@@ -163,9 +163,10 @@ def test_a_detector_learns_two_classes_from_a_shipped_model_offline(run, orchard
             cv2.imwrite(path, bgr)
         labels.write_text(json.dumps(coco))
     assert "2 classes (apple, plum)" in run("train", "two", "--out", "run", *SMALL).err
-    detector = ["--arch", "centernet-edge", "--from", "apple", "--steps", 200]
-    result = run("train", "two", "--out", "run", *detector, *SMALL, "--json").record
+    detector = ["--arch", "centernet-edge", "--steps", 200]
+    result = run("train", "two", "--out", "run", *detector, *SMALL[:-1], "--json").record
     assert min(result["ap50 apple"], result["ap50 plum"]) > 0.8
+    assert open_model("run").card.credit == open_model("apple").card.credit
     assert Path("run/validation/precision-recall.png").exists()
     found = run("count", "two/val/tree100.png", "-m", "run", "--json").record
     assert len(found["boxes"]) == found["count"]

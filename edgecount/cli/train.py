@@ -61,8 +61,12 @@ def train(
     attention: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
     gate: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
     pretrained: Annotated[
-        bool, typer.Option(help="Start from ImageNet weights, which are downloaded once.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            help="Download ImageNet weights to start from, or start from random ones."
+            " Default: the edge networks start from the shipped apple."
+        ),
+    ] = None,
     start: Annotated[
         str | None,
         typer.Option("--from", help="Start from this model's weights, with no download."),
@@ -77,13 +81,17 @@ def train(
     """Train a model on labelled photos, and validate it."""
     if arch == "matcher" and recipe == "paper":
         batch = batch or PAPER_MATCHER_BATCH
+    if start and pretrained is not None:
+        raise typer.BadParameter("--from sets the starting weights; leave out --[no-]pretrained.")
+    if pretrained is None and arch.endswith("-edge"):
+        start = start or "apple"
     usual = DEFAULTS[arch]
     settings = Settings(
         arch=arch,
         recipe=recipe or usual.recipe,
         attention=attention,
         gate=gate,
-        pretrained=pretrained,
+        pretrained=bool(pretrained or start),
         start=start,
         kind=kind,
         size=_size(size) if size else usual.size,

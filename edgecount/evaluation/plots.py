@@ -69,7 +69,7 @@ def draw_evaluation(photos: list[Scored], folder: Path) -> None:
 
 
 def plot_curves(history: list[dict[str, float]], path: Path) -> None:
-    figure = Figure(figsize=(9, 3.5))
+    figure = Figure(figsize=(9, 3.5), layout="constrained")
     losses, rates = figure.subplots(1, 2)
     steps = [row["step"] for row in history]
     losses.semilogy(steps, [row["loss"] for row in history], ".-", label="training")

@@ -1,4 +1,4 @@
-"""AgRegNet as published (Bhattarai et al., 2024). docs/agregnet.md lists what we had to choose."""
+"""AgRegNet as published. docs/papers.md lists what we had to choose."""
 
 import math
 from typing import ClassVar

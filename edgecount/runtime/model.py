@@ -1,7 +1,7 @@
 """A model on disk: a card, and the files that it names."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from edgecount.errors import EdgecountError
@@ -56,7 +56,9 @@ def shipped_names() -> list[str]:
 def open_model(name: str | Path) -> Model:
     """A shipped model's name, a folder from `train` or `export`, or an ONNX file from either."""
     called = str(name)
-    path = SHIPPED / name if isinstance(name, str) and name in shipped_names() else Path(name)
+    if isinstance(name, str) and name in shipped_names():
+        return _open_shipped(name)
+    path = Path(name)
     if path.is_file() and path.name != CARD_NAME:
         return _open_graph(path)
     card_path = path if path.is_file() else path / CARD_NAME
@@ -69,6 +71,16 @@ def open_model(name: str | Path) -> Model:
     if card.precision not in card.files or (card.engine is None) == ("engine" in card.files):
         raise EdgecountError(f"{card_path} does not list its files. Export the model again.")
     return Model(card_path.parent, card, called)
+
+
+def _open_shipped(name: str) -> Model:
+    model = replace(open_model(SHIPPED / name), called=name)
+    if Path(name, CARD_NAME).is_file() and open_model(Path(name)).identity != model.identity:
+        raise EdgecountError(
+            f"'{name}' is a shipped model, and also another one in a folder here. Write ./{name}"
+            f" for the folder, or {SHIPPED / name} for the shipped one."
+        )
+    return model
 
 
 def _open_graph(path: Path) -> Model:

@@ -41,7 +41,7 @@ class Crops:
         self._samples, self._settings = samples, settings
         self._scales = [natural_scale(sample.size_wh, settings.size) for sample in samples]
         self._photos: LRUCache[int, tuple[np.ndarray, float]] = LRUCache(
-            _CACHE_BYTES, getsizeof=lambda entry: entry[0].nbytes
+            _CACHE_BYTES, getsizeof=_bytes_of
         )
         measured = [
             sample.sizes_px * scale
@@ -107,6 +107,10 @@ class Crops:
         labels = (low + high) / 2, high - low, boxes.max(1), classes
         points, boxes, sizes, classes = (values[shows] for values in labels)
         return Crop(bgr, points, boxes, sizes, classes, scene)
+
+
+def _bytes_of(entry: tuple[np.ndarray, float]) -> int:
+    return entry[0].nbytes
 
 
 def _front_size(sizes_px: np.ndarray) -> float:

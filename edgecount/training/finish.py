@@ -10,7 +10,7 @@ from torch import nn
 from edgecount.evaluation.photos import Metrics
 from edgecount.export.graph import gflops, with_card
 from edgecount.runtime.card import Card, Readout
-from edgecount.runtime.model import save_model
+from edgecount.runtime.model import open_model, save_model
 from edgecount.training.loop import Trainer
 from edgecount.training.settings import Naming, Settings
 from edgecount.training.task import Task
@@ -35,7 +35,7 @@ def finish(task: Task, trainer: Trainer, settings: Settings, naming: Naming, out
         readout=Readout(threshold=1.0),
         licence=naming.licence,
         credit=naming.credit,
-        training={"settings": asdict(settings)} | task.record | effort,
+        training={"settings": _that_apply(settings)} | task.record | effort,
         **task.card_fields,
     )
     network = to_onnx(task.deployed(trainer.averaged), task.example(card))
@@ -45,6 +45,15 @@ def finish(task: Task, trainer: Trainer, settings: Settings, naming: Naming, out
     card = card.model_copy(update={"accuracy": validation.by_set})
     save_model(out, card, {"fp32": with_card(graph, card), "weights": _weights(trainer.averaged)})
     return validation.overall
+
+
+def _that_apply(settings: Settings) -> dict[str, object]:
+    every = asdict(settings)
+    if settings.start:
+        every["start"] = open_model(settings.start).card.name  # and not a path on this machine
+    return (
+        {k: every[k] for k in ("recipe", "batch", "seed")} if settings.arch == "matcher" else every
+    )
 
 
 def _weights(network: nn.Module) -> bytes:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import safetensors.torch
@@ -44,10 +44,10 @@ def train_model(
     torch.manual_seed(settings.seed)
     task: Task = (MatcherTask if settings.arch == "matcher" else PhotoTask)(sources, settings)
     out.mkdir(parents=True, exist_ok=True)
-    if not resuming and settings.start:
-        _load_model(task.network, settings)
-    elif not resuming and settings.pretrained and task.network.pretrained_source:
-        _load_pretrained(task.network)
+    if not resuming:
+        _start(task.network, settings)
+    if settings.start and not naming.credit:  # what the first model owes, this one owes too
+        naming = replace(naming, credit=open_model(settings.start).card.credit)
     trainer = Trainer(
         task.network, optimisation(settings), out, asdict(settings) | {"data": task.digest}
     )
@@ -56,6 +56,16 @@ def train_model(
     trainer.train(task.lesson, budget, _loss_on(task.set_aside_lesson, trainer), on_step)
     plot_curves(trainer.progress.history, out / "curves.png")
     return finish(task, trainer, settings, naming, out)
+
+
+def _start(network: Network, settings: Settings) -> None:
+    if settings.start:
+        _log.info("Starting from the weights of %s.", settings.start)
+        _load_model(network, settings)
+    elif settings.pretrained and network.pretrained_source:
+        _load_pretrained(network)
+    elif network.pretrained_source:
+        _log.info("Starting from random weights. --pretrained downloads better ones.")
 
 
 def _load_model(network: Network, settings: Settings) -> None:
@@ -80,7 +90,7 @@ def _load_pretrained(network: Network) -> None:
     except Exception as error:  # the hub's client raises many kinds, which change between versions
         raise EdgecountError(
             f"the ImageNet weights {network.pretrained_source} could not be fetched"
-            f" ({type(error).__name__}). Run this once with a network, or pass --no-pretrained."
+            f" ({type(error).__name__}). Run this once with a network, or leave out --pretrained."
         ) from error
 
 

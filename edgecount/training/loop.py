@@ -23,7 +23,7 @@ from edgecount.training.settings import Budget
 _log = logging.getLogger(__name__)
 
 _SAVE_EVERY_S = 20.0
-_CURVE_POINTS = 50
+_CURVE_POINTS, _LEAST_STEPS_A_POINT = 50, 5
 _WARM_UP_STEPS = 30
 _AVERAGE_DECAY = 0.998
 _LARGEST_GRADIENT = 5.0
@@ -105,7 +105,8 @@ class Trainer:
             progress.steps, progress.seconds = progress.steps + 1, time.monotonic() - started
             before, spent = spent, budget.spent(progress.steps, progress.seconds)
             on_step(spent, losses[-1])
-            if int(spent * _CURVE_POINTS) > int(before * _CURVE_POINTS):
+            due = int(spent * _CURVE_POINTS) > int(before * _CURVE_POINTS)
+            if spent == 1 or (due and len(losses) >= _LEAST_STEPS_A_POINT):
                 row = {"step": progress.steps, "loss": sum(losses) / len(losses), "rate": rate}
                 progress.history.append(row | measure())
                 losses.clear()

@@ -16,7 +16,7 @@ class Settings:
     recipe: RecipeName = "edge"
     attention: bool = True
     gate: bool = True
-    pretrained: bool = True
+    pretrained: bool = False
     start: str | None = None
     """A model to start from, in place of ImageNet weights."""
     kind: Kind = "fruit"
