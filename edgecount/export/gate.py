@@ -90,14 +90,17 @@ def true_half_check(source: Graph, half: Graph, card: Card, probes: list[np.ndar
 
     shape = probes[0].shape
     small = resized(onnx.load_from_string(source.data), shape).SerializeToString()
+    reference = read_on_cpu(Graph(small, source.precision), card, probes)
     evaluator, in_half = ReferenceEvaluator(resized(onnx.load_from_string(half.data), shape)), []
     with np.errstate(all="ignore"):
-        for probe in probes:
-            values: Any = evaluator.run(None, {INPUT_NAME: probe})
+        for probe, expected in zip(probes, reference, strict=True):
+            try:
+                values: Any = evaluator.run(None, {INPUT_NAME: probe})
+            except ValueError:  # how its MaxPool meets a window of NaN, before onnx 1.24
+                in_half.append(Reading(0, expected.main_map * np.nan))
+                continue
             in_half.append(reading(dict(zip(evaluator.output_names, values, strict=True)), card))
-    return compare(
-        "half arithmetic", read_on_cpu(Graph(small, source.precision), card, probes), in_half
-    )
+    return compare("half arithmetic", reference, in_half)
 
 
 def isolated(job: Callable[..., T], *arguments: Any) -> T:
