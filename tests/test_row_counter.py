@@ -70,6 +70,14 @@ def test_the_count_does_not_move_while_the_tractor_stands_shaking(spoil):
     assert counts[90] == pytest.approx(row.true_count, abs=1)
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_hard_shaking_with_spoiled_boxes_is_no_break(seed):
+    row = SimulatedRow(1000, seed=seed)
+    frames = row.frames([*range(0, 500, 20), *[500] * 600, *range(500, 1000, 20)], shake_px=9)
+    counter = scanned(spoiled(frames, SIZE, seed))
+    assert (counter.finish(), counter.breaks) == (pytest.approx(row.true_count, abs=2), [])
+
+
 def test_backing_up_past_the_same_trees_adds_nothing():
     row, counter = SimulatedRow(9000), RowCounter(SIZE)
     for found in row.frames(range(0, 9001, 60)):
@@ -143,7 +151,8 @@ def test_one_wild_frame_does_not_count_the_picture_again():
     row = SimulatedRow(1000)
     frames = list(row.frames(range(0, 1000, 20)))
     frames[20] = both(both(box(100, 7), box(500, 7)), box(800, 713))
-    assert row.true_count <= scanned(frames).finish() <= row.true_count + 3
+    counter = scanned(frames)
+    assert (counter.finish(), counter.breaks) == (row.true_count, [])
 
 
 def test_dropped_frames_with_their_times():

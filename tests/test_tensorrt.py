@@ -145,3 +145,9 @@ def test_a_copied_folder_runs_without_its_source(exported, toy, tmp_path):
     shutil.move(exported, "elsewhere")
     with Counter.load("elsewhere") as counter:
         assert counter(dots([(50, 50)])).count == 1
+
+
+def test_exporting_a_folder_again_replaces_the_engine_that_runs(run, exported):
+    assert run("export", exported, "--fp32").status == 0
+    with Counter.load(exported) as counter:
+        assert (counter.backend.name, counter.backend.precision) == ("tensorrt", "fp32")

@@ -43,7 +43,7 @@ def export(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Write a checked ONNX graph, and build its TensorRT engine if TensorRT is here."""
+    """Write a checked ONNX graph, and build its TensorRT engine."""
     from edgecount.capture.photos import photos_of
     from edgecount.export.job import export_model
     from edgecount.runtime.model import open_model

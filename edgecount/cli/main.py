@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from typing import Annotated, NoReturn
 
@@ -57,6 +58,7 @@ def _fail(message: object) -> NoReturn:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # file names need not be text
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # its warnings only repeat our errors
     try:
         app(arguments, prog_name="edgecount")
     except EdgecountError as error:

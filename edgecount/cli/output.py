@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -45,6 +46,10 @@ def check_csv_path(path: Path | None) -> Path | None:
         path.is_dir() or (path.is_file() and path.suffix.lower() not in (".csv", ".txt", ""))
     ):
         raise EdgecountError(f"{path} exists and is not a table. Give a name that ends in .csv.")
+    if path and not path.exists():  # now, and not after an hour's counting
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise EdgecountError(f"{path} cannot be written: its folder is read-only.")
     return path
 
 

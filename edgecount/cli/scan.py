@@ -52,7 +52,7 @@ def scan(
         raise typer.BadParameter("--mot and --video take one source at a time.")
     scan_setup.check_one_file_each(list(passes), detections)
     report = ScanReport(as_json, csv, mot, video)
-    report.check_spares([*passes, *filter(None, [detections])])
+    report.check_spares(list(passes), detections)
     with ExitStack() as owned:
         detector_for = scan_setup.open_detectors(
             owned, model, detections, threshold, zoom, backend, precision

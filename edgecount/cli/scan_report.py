@@ -60,11 +60,10 @@ class ScanReport:
         if video and video.exists() and "marked" not in video.stem.lower():
             raise EdgecountError(f"{video} exists, and may be a recording. Give a new name.")
 
-    def check_spares(self, inputs: list[Path]) -> None:
+    def check_spares(self, sources: list[Path], detections: Path | None) -> None:
         """That no output would replace an input, or another output."""
-        taken = {path.resolve() for path in inputs} | {
-            (a / b).resolve() for a in inputs for b in inputs[-1:]
-        }
+        inputs = [source / detections for source in (Path(), *sources)] if detections else []
+        taken = {path.resolve() for path in sources + inputs}
         for output in filter(None, (self._csv, self._mot, self._video)):
             if output.resolve() in taken or (output.name == "gt.txt" and output.exists()):
                 raise EdgecountError(f"{output} is an input, or named twice. Give a new name.")

@@ -85,5 +85,5 @@ def parse_card(text: str | bytes, source: object) -> Card:
     except ValueError as error:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise EdgecountError(
-            f"{source} is not a model card ({problem}). Copy or export the model again."
+            f"{source} is not a model card ({problem}). Delete it, then copy or export again."
         ) from error

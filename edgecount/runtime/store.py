@@ -23,6 +23,9 @@ def _folder(store: Path, model: Model) -> Path:
 
 
 def export_folder(model: Model) -> Path:
+    """A folder that `export` wrote is finished in place, since its own engine is tried first."""
+    if model.card.gate is not None and os.access(model.folder, os.W_OK):
+        return model.folder
     return _folder(_stores()[0], model)
 
 

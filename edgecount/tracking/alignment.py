@@ -62,8 +62,7 @@ class Aligner:
         if best.found_share > 0.8 and best.support > 25 + 0.5 * len(seen.place):
             return best
         cell = _VOTE_CELL * self._camera.width_px
-        shifts = [s for s in self._votes() if abs(s - best.motion.shift) > cell / 2]
-        others = [self.align(Motion(shift), cell / 2) for shift in shifts]
+        others = [self.align(Motion(shift), cell / 2) for shift in self._votes()]
         others = [other for other in others if other.support > 0 or not measured]
         best = max([best, *others], key=lambda alignment: alignment.support)
         # A sudden roll or zoom leaves only the middle of the picture matched at first.

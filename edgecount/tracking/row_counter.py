@@ -106,15 +106,8 @@ class RowCounter:
         alignment = self._stretch.align(seen, self._shift)
         before = self._thumbnail
         now = self._thumbnail = None if bgr is None else image_motion.thumbnail(bgr)
-        if self._before_break and self.frames > self.breaks[-1] + _SECOND_CHANCE_FRAMES:
-            self._drop_stretch_before_break()
-        if self._before_break:
-            # What broke the row may have been only a branch across the lens.
-            again = self._before_break.align(seen, self._shift)
-            if again and again.support > max(_SURE_SUPPORT, alignment.support if alignment else 0):
-                self._stretch, self._before_break = self._before_break, self._stretch
-                self._drop_stretch_before_break()
-                return again
+        if again := self._back_before_the_break(seen, alignment):
+            return again
         if alignment and alignment.support > _SURE_SUPPORT:
             return alignment
         lost = alignment is not None and alignment.support < _LOST_SUPPORT and len(seen.place) >= 3
@@ -130,6 +123,22 @@ class RowCounter:
             self.breaks.append(self.frames)
             return None
         return alignment
+
+    def _back_before_the_break(self, seen: Detections, since: Alignment | None) -> Alignment | None:
+        """What broke the row may have been only a jolt, or a branch across the lens."""
+        if self._before_break and self.frames > self.breaks[-1] + _SECOND_CHANCE_FRAMES:
+            self._drop_stretch_before_break()
+        again = self._before_break and self._before_break.align(seen, self._shift)
+        if not (self._before_break and again and again.support > _SURE_SUPPORT):
+            return None
+        self._stretch, self._before_break = self._before_break, self._stretch
+        same_fruit = since is not None and since.support > _SURE_SUPPORT
+        frames_before = self.breaks[-1] - (self.breaks[-2] if len(self.breaks) > 1 else 1)
+        if same_fruit or frames_before > 5 * (self.frames - self.breaks[-1]):
+            self._before_break = None  # it was no new stretch, and so has no fruit of its own
+            self.breaks.pop()
+        self._drop_stretch_before_break()
+        return again
 
     def _settle_by_colour(self, alignment: Alignment, colours: np.ndarray) -> Alignment:
         pairs, gains = alignment.pairs, alignment.gains.copy()

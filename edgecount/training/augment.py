@@ -15,6 +15,8 @@ def change_look(bgr: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     bgr = cv2.LUT(cv2.transform(bgr, mixing), levels.clip(0, 255).astype(np.uint8))
     if rng.random() < 0.12:
         bgr = cv2.GaussianBlur(bgr, (0, 0), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.3, 1.0))
+    elif rng.random() < 0.15:  # from driving past
+        bgr = cv2.blur(bgr, (int(rng.choice([3, 3, 5, 5, 7, 9])), 1))
     if rng.random() < 0.08:
         bgr = _noisy(bgr, rng.uniform(2, 10), rng)
     if rng.random() < 0.15:
