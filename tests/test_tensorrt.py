@@ -3,10 +3,12 @@
 import contextlib
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 
 from edgecount import Counter, EdgecountError
+from edgecount.demo.orchard import draw_scene
 from edgecount.runtime import store
 from edgecount.runtime.model import open_model
 from tests.toys import dots
@@ -90,6 +92,9 @@ def test_bare_commands_on_a_jetson_use_the_engine_of_a_bare_export(run, trt):
     assert (bench["backend"], bench["precision"]) == ("tensorrt", "fp16")
     assert bench["device"] == "NVIDIA Jetson AGX Orin Developer Kit"
     assert bench["versions"].items() >= {"l4t": "36.4.3", "tensorrt": "10.3.0"}.items()
+    cv2.imwrite("tree.png", draw_scene().bgr)
+    for command in ("count", "scan"):
+        assert run(command, "tree.png", "--json").record["count"] > 40
 
 
 def test_another_user_finds_the_engine_in_the_machines_store(run, trt, toy, monkeypatch, tmp_path):

@@ -9,6 +9,7 @@ import typer
 from edgecount.cli import options
 from edgecount.cli.config import Config
 from edgecount.cli.output import print_fields, print_json
+from edgecount.cli.scan_setup import SCAN_MODEL
 from edgecount.device import jetson
 
 _log = logging.getLogger(__name__)
@@ -28,7 +29,10 @@ def _precision(context: typer.Context, fp16: bool, fp32: bool) -> Literal["fp16"
 
 def export(
     context: typer.Context,
-    model: options.ModelArgument = "apple",
+    model: Annotated[
+        str | None,
+        typer.Argument(help=f"{options.MODEL_HELP} Default: apple, and with a GPU scan's too."),
+    ] = None,
     fp16: Annotated[bool, typer.Option("--fp16", help="Half precision: the default.")] = False,
     fp32: Annotated[bool, typer.Option("--fp32", help="Full precision.")] = False,
     images: Annotated[
@@ -49,7 +53,7 @@ def export(
     from edgecount.runtime.model import open_model
     from edgecount.runtime.store import export_folder
 
-    precision, source = _precision(context, fp16, fp32), open_model(model)
+    precision, source = _precision(context, fp16, fp32), open_model(model or "apple")
     photos = photos_of(images) if images else []
     folder = (out or export_folder(source)).absolute()
     exported = export_model(source, precision, folder, photos, jetson.jetpack(jetpack))
@@ -60,6 +64,13 @@ def export(
         "onnx": str(exported.path(precision)),
         "engine": str(exported.path("engine")) if build else None,
     }
+    if model is None and out is None and build and build.has_gpu:
+        _log.info("Now %s, so that scan has an engine too.", SCAN_MODEL)
+        other = open_model(SCAN_MODEL)
+        other = export_model(
+            other, precision, export_folder(other), photos, jetson.jetpack(jetpack)
+        )
+        result["scan_engine"] = str(other.path("engine"))
     if as_json:
         print_json(result | {"gate": exported.card.gate})
     else:

@@ -12,7 +12,7 @@ from edgecount.cli import options
 if TYPE_CHECKING:
     from edgecount.tracking.scan import Detector, Method
 
-SCAN_MODEL = "apple"
+SCAN_MODEL = "apple-boxes"
 
 MethodOption = Annotated[
     Literal["memory", "pairwise", "best-match"],

@@ -95,7 +95,7 @@ def contested(pairs: Pairs) -> np.ndarray:
 
 def assign(pairs: Pairs, gains: np.ndarray) -> np.ndarray:
     """Indices of the one-to-one pairs with the most gain. Staying unmatched gains 0."""
-    worthwhile = np.flatnonzero(gains > 0)
+    worthwhile = (gains > 0).nonzero()[0]
     doubtful = contested(pairs.where(worthwhile))
     chosen, open_pairs = [worthwhile[~doubtful]], worthwhile[doubtful]
     for group in _groups(pairs.where(open_pairs)):

@@ -72,14 +72,19 @@ def beyond(place: np.ndarray, half: complex) -> np.ndarray:
 def detections_of(found: Found, half: complex, threshold: float) -> Detections:
     place = found.points_xy[:, 0] + 1j * found.points_xy[:, 1] - half
     if found.boxes_xyxy is None:
-        size = np.full(found.count, found.size_px or max(half.real, half.imag) / 20)
-        reach, size_var = size * (0.5 + 0.5j), np.full(found.count, np.inf)
+        width = height = size = np.full(
+            found.count, found.size_px or max(half.real, half.imag) / 20
+        )
+        size_var = np.full(found.count, np.inf)
     else:
         width, height = np.maximum(found.boxes_xyxy[:, 2:] - found.boxes_xyxy[:, :2], 1).T
-        size, reach = np.sqrt(width * height), (width + 1j * height) / 2
+        size = np.sqrt(width * height)
         size_var = np.full(found.count, _LOG_SIZE_VAR)
     # The border cuts a box short, which moves its centre and shrinks it.
-    cut = beyond(np.abs(place.real) + 1j * np.abs(place.imag) + reach, half) > -0.1 * size
+    room = np.minimum(
+        half.real - np.abs(place.real) - width / 2, half.imag - np.abs(place.imag) - height / 2
+    )
+    cut = room < 0.1 * size
     size_var[cut] *= 9
     place_var = 1 + (np.where(cut, _CUT_CENTRE_SD, _CENTRE_SD) * size) ** 2
     strength = np.interp(found.scores, (0, min(threshold, 0.99), 1), (0, 1, _CERTAIN_STRENGTH))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgecount.tracking.association import Errors, Expected
@@ -91,6 +92,8 @@ def refine(
     sums += (across * (weights / errors.across_var)) @ across.T
     pull = np.array([prior.shift - motion.shift, -motion.twist]).view(float)
     firmness = np.array([prior.shift_sd**-2] * 2 + [prior.twist_sd**-2] * 2)
-    step = np.linalg.solve(sums[:4, :4] + np.diag(firmness), sums[:4, 4] + firmness * pull)
-    shift, twist = step.view(complex).tolist()
+    sums.flat[:24:6] += firmness  # the diagonal
+    # OpenCV's takes a fifth of the time that NumPy's does for a system this small.
+    _, step = cv2.solve(sums[:4, :4], sums[:4, 4:] + (firmness * pull)[:, None])
+    shift, twist = step.ravel().view(complex).tolist()
     return Motion(motion.shift + shift, motion.twist + twist)
