@@ -46,7 +46,9 @@ def tally_pairs(steps: Iterable[Step], truth: Identities, tally: PairTally) -> N
             links = step.tracker.links
         else:
             links = _links(given_before, step.identities)
-        tally.add(links, _links(true_before, true), len(true_before))
+        # Nobody knows whether two detections that lie on no label are one object.
+        unknown = np.isnan(true) & np.isnan(np.append(true_before, 0))[links]
+        tally.add(np.where(unknown, -1, links), _links(true_before, true), len(true_before))
         given_before, true_before = step.identities, true
 
 
