@@ -195,6 +195,14 @@ def test_memory_is_bounded_and_each_fruit_is_handed_over_once(monkeypatch):
     assert len(fruit) == pytest.approx(row.true_count, rel=0.005)
 
 
+def test_the_scale_of_parallax_holds_along_a_long_row():
+    size_wh = (1920, 1080)
+    row = SimulatedRow(100_000, 100, size_px=48, size_wh=size_wh)
+    counter = scanned(row.frames(range(0, 100_000, 40)), size_wh)
+    assert 0.75 < np.median(counter._stretch.fruit["parallax"]) < 1.25
+    assert counter.finish() == pytest.approx(row.true_count, rel=0.001)
+
+
 def test_empty_input_and_the_limits():
     assert scanned([NOTHING] * 3).finish() == 0
     with pytest.raises(EdgecountError, match="limit is 5000"):

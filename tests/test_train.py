@@ -26,6 +26,12 @@ from tests.toys import dots, write_sequence
 SMALL = ["--size", "192x128", "--crop", 64, "--batch", 8, "--no-pretrained"]
 
 
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """Steps this small gain nothing from more, and crawl with them when the machine is busy."""
+    torch.set_num_threads(1)
+
+
 def train(orchard, folder, steps, on_step=lambda *_: None, **changes):
     settings = Settings(**{"size": (192, 128), "crop": 64, "batch": 4} | changes)
     torch.manual_seed(settings.seed)

@@ -30,13 +30,20 @@ def _head(outputs: int, bias: float = 0.0) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.ReLU(inplace=True), last)
 
 
-def _up(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Upsample(scale_factor=2.0),
-        nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+class _Up(nn.Module):
+    """Doubles the map and adds the encoder's own, without which small fruit is hardly learnt."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.reduce = nn.Conv2d(inputs, outputs, 1)
+        self.fuse = nn.Sequential(
+            nn.Conv2d(outputs, outputs, 3, padding=1, bias=False),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(inplace=True),
+        )
+
+    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
+        return self.fuse(F.interpolate(self.reduce(x), scale_factor=2.0) + skip)
 
 
 class CenterNet(Network):
@@ -51,11 +58,13 @@ class CenterNet(Network):
         self.register_buffer("mean", torch.tensor(IMAGENET_MEAN_BGR).view(1, 3, 1, 1))
         self.register_buffer("std", torch.tensor(IMAGENET_STD_BGR).view(1, 3, 1, 1))
         self.encoder = self._resnet(pretrained=False)
-        self.decoder = nn.Sequential(_up(512, 256), _up(256, 128), _up(128, 64))
+        self.decoder = nn.ModuleList([_Up(512, 256), _Up(256, 128), _Up(128, 64)])
         self.heat, self.offset, self.size = _head(classes, RARE_LOGIT), _head(2), _head(2)
 
     def _resnet(self, pretrained: bool) -> nn.Module:
-        net = timm.create_model(self.pretrained_source, pretrained, num_classes=0, global_pool="")
+        net = timm.create_model(
+            self.pretrained_source, pretrained, features_only=True, out_indices=(1, 2, 3, 4)
+        )
         stem = net.get_parameter("conv1.weight")
         stem.data = stem.data.flip(1)  # it was trained on RGB
         return net
@@ -64,7 +73,9 @@ class CenterNet(Network):
         self.encoder.load_state_dict(self._resnet(pretrained=True).state_dict())
 
     def forward(self, bgr: Tensor, scene_size: Tensor | None = None) -> BoxMaps:
-        x = self.decoder(self.encoder((bgr - self.mean) / self.std))
+        *skips, x = self.encoder((bgr - self.mean) / self.std)
+        for up in self.decoder:
+            x = up(x, skips.pop())
         return BoxMaps(self.heat(x).float(), self.offset(x).float(), self.size(x).float())
 
 

@@ -9,6 +9,7 @@ BEHIND_PARALLAX = 0.56
 """Of the front row's. Rows 3 m apart give 0.33 from 1.5 m away, and 0.5 from 3 m."""
 
 _FEWEST = 4
+_HOLD_RATE = 0.03
 _LOG_PARALLAX_BINS = np.arange(np.log(0.2), np.log(5), 0.08)
 
 
@@ -22,6 +23,24 @@ def front_parallax(fruit: np.ndarray, rows: np.ndarray) -> float:
         return 0.0
     front = measured[measured.searchsorted(0.75 * measured[-nearest]) :]
     return float(front[len(front) // 2])
+
+
+def hold_scale(fruit: np.ndarray) -> None:
+    """Ease the front row's parallax towards 1.
+
+    Only parallax times travel can be seen, so nothing else stops the one from shrinking and the
+    other from growing, a little with every picture's width.
+    """
+    if front := front_parallax(fruit, np.flatnonzero(fruit["away_px"] == 0)):
+        change = front**-_HOLD_RATE
+        for name, power in (
+            ("parallax", 1),
+            ("pace", 1),
+            ("front", 1),
+            ("parallax_var", 2),
+            ("lever", -1),
+        ):
+            fruit[name] *= change**power
 
 
 def note_pace(fruit: np.ndarray, rows: np.ndarray) -> None:

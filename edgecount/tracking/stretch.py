@@ -128,6 +128,7 @@ class Stretch:
             self.fruit = self.fruit.compress(~stale)
         if abs(camera.travelled - self._tidied_at) < _TIDY_EVERY * camera.width_px:
             return []
+        layers.hold_scale(self.fruit)
         self._tidied_at, here = camera.travelled, camera.travelled + self._drift
         recalled = list(self._archive.recall(here, camera.half, _RECALL_WITHIN * camera.width_px))
         far = beyond(self.fruit["place"], camera.half) > _PUT_AWAY_BEYOND * camera.width_px
