@@ -46,7 +46,7 @@ def _plot_precision(photos: list[BoxMatches], path: Path) -> None:
 
 
 def _draw_errors(photo: Scored, path: Path) -> None:
-    bgr, match = read_photo(photo.sample.path).copy(), photo.gated
+    bgr, match = read_photo(photo.sample.path), photo.gated
     marks.draw_points(bgr, photo.found.points_xy[match.correct])
     marks.draw_points(bgr, photo.found.points_xy[~match.correct], _MAGENTA)
     marks.draw_points(bgr, photo.sample.points_xy[~match.found], _YELLOW)

@@ -1,9 +1,10 @@
 """Does the exported graph, or its engine, count what the source model counts?"""
 
 import multiprocessing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,7 +15,7 @@ from edgecount.device.jetson import is_jetson
 from edgecount.errors import EdgecountError
 from edgecount.export.graph import resized
 from edgecount.export.probes import Reading, reading
-from edgecount.runtime.backends.base import INPUT_NAME, Backend, Outputs
+from edgecount.runtime.backends.base import INPUT_NAME, Backend
 from edgecount.runtime.card import Card, Precision
 
 COUNT_LIMIT_PERCENT = 0.5
@@ -50,18 +51,14 @@ class Check:
         )
 
 
-def _run(backend: Backend, frames: list[np.ndarray]) -> Iterator[Outputs]:
-    try:
-        for frame in frames:
-            backend.input[:] = frame
-            yield backend.run()
-    finally:
-        backend.close()
-
-
 def read(backend: Backend, card: Card, frames: list[np.ndarray]) -> list[Reading]:
     """Closes the backend."""
-    return [reading(outputs, card) for outputs in _run(backend, frames)]
+    readings = []
+    with closing(backend):
+        for frame in frames:
+            backend.input[:] = frame
+            readings.append(reading(backend.run(), card))
+    return readings
 
 
 def compare(name: str, source: list[Reading], exported: list[Reading]) -> Check:

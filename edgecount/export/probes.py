@@ -54,7 +54,7 @@ def as_input(bgr: np.ndarray, card: Card) -> np.ndarray:
 
 
 def _patch_pairs(bgr: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Patches beside themselves moved by more and more, so that the scores run from 1 to 0."""
+    """Patches beside themselves moved by random amounts, so that the scores run from 1 to 0."""
     rng, grey = np.random.default_rng(seed), cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
     sides = np.full(count, max(grey.shape) / 16)
     first = rng.uniform(0.2, 0.8, (count, 2)) * grey.shape[::-1]

@@ -7,6 +7,14 @@ from torch import Tensor, nn
 IMAGENET_MEAN_BGR, IMAGENET_STD_BGR = (103.53, 116.28, 123.675), (57.375, 57.12, 58.395)
 
 
+def conv_block(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
 class Maps(NamedTuple):
     """A density network's outputs. Sizes are logarithms of size over the model's usual size."""
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from edgecount.networks.base import IMAGENET_MEAN_BGR, IMAGENET_STD_BGR, Network
+from edgecount.networks.base import IMAGENET_MEAN_BGR, IMAGENET_STD_BGR, Network, conv_block
 from edgecount.networks.edge_trunk import FEATURES, PRETRAINED_SOURCE, RARE_LOGIT, EdgeTrunk
 
 
@@ -36,11 +36,7 @@ class _Up(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.reduce = nn.Conv2d(inputs, outputs, 1)
-        self.fuse = nn.Sequential(
-            nn.Conv2d(outputs, outputs, 3, padding=1, bias=False),
-            nn.BatchNorm2d(outputs),
-            nn.ReLU(inplace=True),
-        )
+        self.fuse = conv_block(outputs, outputs, 3)
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
         return self.fuse(F.interpolate(self.reduce(x), scale_factor=2.0) + skip)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edgecount.networks.attention import SpatialAttention
+from edgecount.networks.base import conv_block
 from edgecount.runtime.framing import PAD_GREY
 
 PRETRAINED_SOURCE = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -30,14 +31,6 @@ class Features(NamedTuple):
     stride8: Tensor
     votes: Tensor | None
     scene_size: Tensor | None
-
-
-def _conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
 
 
 def _doubled(x: Tensor) -> Tensor:
@@ -69,11 +62,11 @@ class EdgeTrunk(nn.Module):
         super().__init__()
         self.attention = attention
         self.backbone = _backbone(pretrained=False)
-        self.lateral32, self.lateral16 = _conv(128, 48), _conv(96, 48)
-        self.lateral8, self.lateral4 = _conv(64, 48), _conv(32, FEATURES)
-        self.fuse8, self.fuse4 = _conv(48, 48, 3), _conv(FEATURES, FEATURES, 3)
+        self.lateral32, self.lateral16 = conv_block(128, 48), conv_block(96, 48)
+        self.lateral8, self.lateral4 = conv_block(64, 48), conv_block(32, FEATURES)
+        self.fuse8, self.fuse4 = conv_block(48, 48, 3), conv_block(FEATURES, FEATURES, 3)
         self.mix8 = nn.Conv2d(48, 48, 1)
-        self.reduce8 = _conv(48, FEATURES)
+        self.reduce8 = conv_block(48, FEATURES)
         if attention:
             self.spatial = SpatialAttention()
             self.vote = nn.Conv2d(48, 2, 3, padding=1)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from edgecount.networks.base import Network
+from edgecount.networks.base import Network, conv_block
 
 _WIDTHS = (2, 16, 32, 64, 96, 96)
 
@@ -15,14 +15,7 @@ class PatchMatcher(Network):
     def __init__(self) -> None:
         super().__init__()
         self.features = nn.Sequential(
-            *(
-                nn.Sequential(
-                    nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False),
-                    nn.BatchNorm2d(outputs),
-                    nn.ReLU(inplace=True),
-                )
-                for inputs, outputs in pairwise(_WIDTHS)
-            )
+            *(conv_block(*ends, 3, stride=2) for ends in pairwise(_WIDTHS))
         )
         # Fully connected layers, as convolutions that cover the 3x3 cells that are left.
         self.decide = nn.Sequential(nn.Conv2d(_WIDTHS[-1], 64, 3), nn.ReLU(), nn.Conv2d(64, 2, 1))

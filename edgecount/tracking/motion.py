@@ -93,7 +93,7 @@ def refine(
     pull = np.array([prior.shift - motion.shift, -motion.twist]).view(float)
     firmness = np.array([prior.shift_sd**-2] * 2 + [prior.twist_sd**-2] * 2)
     sums.flat[:24:6] += firmness  # the diagonal
-    # OpenCV's takes a fifth of the time that NumPy's does for a system this small.
+    # For a system this small, NumPy's solver spends most of its time on checks.
     _, step = cv2.solve(sums[:4, :4], sums[:4, 4:] + (firmness * pull)[:, None])
     shift, twist = step.ravel().view(complex).tolist()
     return Motion(motion.shift + shift, motion.twist + twist)

@@ -9,7 +9,7 @@ from edgecount.errors import EdgecountError
 from edgecount.runtime.backends.base import INPUT_NAME, Backend, Outputs
 from edgecount.runtime.card import Precision
 
-_MOST_THREADS = 8  # more only slows networks this small
+_MOST_THREADS = 8
 
 
 def _usable_cores() -> int:
