@@ -164,3 +164,10 @@ def test_eval_on_sequences(run, drive):
     assert result.items() >= {"sequences": 1, "objects": 120, "pmae": 0, "r2": None}.items()
     assert result["pair_f1"] > 0.99
     assert Path("report/counts.png").exists()
+
+
+@pytest.mark.parametrize("name", ["unmarked.mp4", "marked-trees.mp4"])
+def test_a_recording_with_marked_in_its_name_is_kept(run, drive, name):
+    Path(name).write_text("a recording")
+    assert run("scan", drive, *GIVEN, "--video", name).status == 1
+    assert Path(name).read_text() == "a recording"

@@ -11,7 +11,7 @@ from natsort import natsorted
 
 from edgecount.capture.mot import SequenceInfo, read_sequence_info
 from edgecount.capture.photos import SUFFIXES, photos_of, read_photo
-from edgecount.capture.video import VIDEO_SUFFIXES, Video
+from edgecount.capture.video import VIDEO_SUFFIXES, Video, is_marked
 from edgecount.errors import EdgecountError
 
 INFO_NAME = "seqinfo.ini"
@@ -98,7 +98,7 @@ def open_sequence(path: Path) -> Sequence:
         return VideoSequence(str(path), path)
     is_mot = (path / INFO_NAME).is_file()
     info = read_sequence_info(path / INFO_NAME) if is_mot else SequenceInfo()
-    videos = [v for v in _files_in(path, VIDEO_SUFFIXES) if "marked" not in v.stem.lower()]
+    videos = [v for v in _files_in(path, VIDEO_SUFFIXES) if not is_marked(v)]
     for folder in (path / info.pictures, path):
         if folder == path and is_mot and len(videos) == 1:
             return VideoSequence(str(path), videos[0])

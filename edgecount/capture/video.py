@@ -14,6 +14,11 @@ VIDEO_SUFFIXES = frozenset({
 })  # fmt: skip
 
 
+def is_marked(path: Path) -> bool:
+    """Whether a video is named as `scan`'s own output is, and so is no recording."""
+    return path.stem.lower().rpartition(".")[2] == "marked"
+
+
 def opencv_name(path: Path) -> str:
     """Absolute, so that it is never taken for an address or a pipeline."""
     name = str(path.absolute())

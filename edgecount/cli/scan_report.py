@@ -9,6 +9,7 @@ from pathlib import Path
 import typer
 
 from edgecount.capture.sequence import Sequence
+from edgecount.capture.video import is_marked
 from edgecount.cli.output import (
     check_csv_path,
     complain,
@@ -57,7 +58,7 @@ class ScanReport:
         self.failures = 0
         if video and video.suffix.lower() not in recorders.VIDEO_CODECS:
             raise typer.BadParameter(f"--video must end in {' or '.join(recorders.VIDEO_CODECS)}.")
-        if video and video.exists() and "marked" not in video.stem.lower():
+        if video and video.exists() and not is_marked(video):
             raise EdgecountError(f"{video} exists, and may be a recording. Give a new name.")
 
     def check_spares(self, sources: list[Path], detections: Path | None) -> None:
