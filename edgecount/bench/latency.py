@@ -1,46 +1,36 @@
-"""How long a frame takes on this machine, from decoded pixels to points."""
+"""Timing a workload's frames, and each stage of them."""
 
-import platform
 import time
+from array import array
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from edgecount import __version__
-from edgecount.device.jetson import l4t_release, machine_name
-from edgecount.runtime.runner import Runner
-
-BUDGET_MS = 14.2
-STAGES = ("resize", "copy", "inference", "decode")
+from edgecount.bench.result import Ranks
+from edgecount.bench.workloads import Workload
 
 _FEWEST_FRAMES = 3
 
 
-@dataclass(frozen=True)
-class Latency:
-    frames: int
-    latency_ms: dict[str, float]
-    stages_ms: dict[str, float]
-    """Medians."""
-    stage_percentiles_ms: dict[str, dict[str, float]]
-    fps: float
-    budget_ms: float
-    within_budget: bool
-    """By p99."""
+class Timings(NamedTuple):
+    ended_s: np.ndarray
+    """When each frame did, by `time.perf_counter`."""
+    whole_ms: np.ndarray
+    stages_ms: dict[str, np.ndarray]
 
 
-def _percentiles(ms: np.ndarray) -> dict[str, float]:
-    return {f"p{rank}": round(float(np.percentile(ms, rank)), 3) for rank in (50, 90, 99)}
+def percentiles(ms: np.ndarray) -> Ranks:
+    p50, p90, p99 = np.percentile(ms, (50, 90, 99)).round(3).tolist()
+    return Ranks(p50=p50, p90=p90, p99=p99)
 
 
-def _repeat(job: Callable[[], list[float]], most: int, seconds: float, fewest: int) -> np.ndarray:
-    deadline = time.perf_counter() + seconds
-    rows: list[list[float]] = []
-    while len(rows) < most and (len(rows) < fewest or time.perf_counter() < deadline):
-        rows.append(job())
-    return 1000 * np.array(rows)
+def _repeat(job: Callable[[], list[float]], most: float, seconds: float, fewest: int) -> np.ndarray:
+    deadline, done, values = time.perf_counter() + seconds, 0, array("d")
+    while done < most and (done < fewest or time.perf_counter() < deadline):
+        values.extend(job())
+        done += 1
+    return np.frombuffer(values).reshape(done, -1)
 
 
 def _timed(job: Callable[[], object]) -> float:
@@ -49,52 +39,27 @@ def _timed(job: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def warm_up(workload: Workload, frames: int, seconds: float) -> None:
+    _repeat(lambda: [_timed(workload.job)], frames, seconds, 1)
+
+
 def measure(
-    runner: Runner, job: Callable[[], object], warmup: int, frames: int, seconds: float
-) -> Latency:
-    """Time `frames` calls of `job`, which does one frame, or as many as fit in `seconds`."""
+    workload: Workload, frames: float, seconds: float, each_frame: Callable[[], None] = lambda: None
+) -> Timings:
+    """Time `frames` frames, or as many as fit in `seconds`."""
+    spent = workload.runner.stage_s
 
     def one_frame() -> list[float]:
-        runner.stage_s.clear()
-        return [_timed(job), *(runner.stage_s[stage] for stage in STAGES)]
+        spent.clear()
+        row = [_timed(workload.job), time.perf_counter(), *(spent[s] for s in workload.stages)]
+        each_frame()
+        return row
 
-    _repeat(one_frame, warmup, seconds / 4, 1)
-    whole, *parts = _repeat(one_frame, frames, seconds, _FEWEST_FRAMES).T
-    stages = dict(zip(STAGES, parts, strict=True))
+    whole, ended, *parts = _repeat(one_frame, frames, seconds, _FEWEST_FRAMES).T
+    stages = {name: 1000 * part for name, part in zip(workload.stages, parts, strict=True)}
     # One CUDA graph holds the transfers and the network, so the transfers are timed on their own.
-    transfers = np.median(_repeat(lambda: [_timed(runner.backend.transfer)], 50, 1.0, 1))
-    stages["copy"], stages["inference"] = (
-        stages["copy"] + transfers,
-        stages["inference"] - transfers,
-    )
-    by_stage = {name: _percentiles(ms) for name, ms in stages.items()}
-    return Latency(
-        frames=len(whole),
-        latency_ms=_percentiles(whole),
-        stages_ms={name: ranks["p50"] for name, ranks in by_stage.items()},
-        stage_percentiles_ms=by_stage,
-        fps=round(1000 / float(whole.mean()), 2),
-        budget_ms=BUDGET_MS,
-        within_budget=_percentiles(whole)["p99"] <= BUDGET_MS,
-    )
-
-
-def conditions(runner: Runner) -> dict[str, object]:
-    """What a latency must be quoted with."""
-    versions = {
-        "edgecount": __version__,
-        "python": platform.python_version(),
-        "numpy": np.__version__,
-        "opencv": cv2.__version__,
-    }
-    if release := l4t_release():
-        versions["l4t"] = release
-    return {
-        "model": runner.card.name,
-        "backend": runner.backend.name,
-        "precision": runner.backend.precision,
-        "input": list(runner.card.input_wh),
-        "gflops": runner.card.gflops,
-        "device": machine_name(),
-        "versions": versions | runner.backend.details,
-    }
+    transfer = workload.runner.backend.transfer
+    transfer_ms = 1000 * np.median(_repeat(lambda: [_timed(transfer)], 50, 1.0, 1))
+    stages["copy"] += workload.runs * transfer_ms
+    stages["inference"] -= workload.runs * transfer_ms
+    return Timings(ended, 1000 * whole, stages)

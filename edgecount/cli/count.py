@@ -12,6 +12,7 @@ from edgecount.errors import EdgecountError
 
 _log = logging.getLogger(__name__)
 
+_MANY = 150
 _DEMO = Path("synthetic-orchard")
 
 
@@ -43,7 +44,8 @@ def count(
         raise typer.BadParameter("give photos or folders, or else --demo.")
     if draw == "density" and out is None:
         raise typer.BadParameter("--draw needs --out, a folder for the pictures.")
-    with Counter.load(model, backend, precision, peaks) as counter:
+    brief = len(paths or []) < _MANY and not any(path.is_dir() for path in paths or [])
+    with Counter.load(model, backend, precision, peaks, brief=brief) as counter:
         if draw == "density" and counter.card.task != "density":
             raise typer.BadParameter(f"{model} is a detector, and has no density to draw.")
         report = Report(counter.card.classes, as_json, out, draw, csv, points_csv)

@@ -1,8 +1,9 @@
 """`edgecount export`"""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -15,16 +16,14 @@ from edgecount.device import jetson
 _log = logging.getLogger(__name__)
 
 
-def _precision(context: typer.Context, fp16: bool, fp32: bool) -> Literal["fp16", "fp32"]:
-    if fp16 and fp32:
-        sources = {name: context.get_parameter_source(name) for name in ("fp16", "fp32")}
-        typed = [
-            name for name, source in sources.items() if source and source.name == "COMMANDLINE"
-        ]
-        if len(typed) != 1:
-            raise typer.BadParameter("give --fp16 or --fp32, not both.")
-        fp32 = typed == ["fp32"]
-    return "fp32" if fp32 else "fp16"
+def _precision(context: typer.Context) -> options.PrecisionName:
+    """The command line wins over a config file."""
+    asked = [name for name in get_args(options.PrecisionName) if context.params[name]]
+    sources = {name: context.get_parameter_source(name) for name in asked}
+    typed = [name for name, source in sources.items() if source and source.name == "COMMANDLINE"]
+    if len(typed or asked) > 1:
+        raise typer.BadParameter("give one of --fp16, --int8 and --fp32.")
+    return (typed or asked or ["fp16"])[0]
 
 
 def export(
@@ -34,9 +33,29 @@ def export(
         typer.Argument(help=f"{options.MODEL_HELP} Default: apple, and with a GPU scan's too."),
     ] = None,
     fp16: Annotated[bool, typer.Option("--fp16", help="Half precision: the default.")] = False,
+    int8: Annotated[bool, typer.Option("--int8", help="8 bits, where the gate allows.")] = False,
     fp32: Annotated[bool, typer.Option("--fp32", help="Full precision.")] = False,
     images: Annotated[
-        Path | None, typer.Option(help="Photos to check counts on, in place of synthetic scenes.")
+        list[Path] | None,
+        typer.Option(
+            help="Photos or videos to check counts on, and to calibrate INT8. Repeatable."
+        ),
+    ] = None,
+    method: Annotated[
+        Literal["minmax", "percentile", "entropy"],
+        typer.Option(case_sensitive=False, help="How INT8 ranges are chosen."),
+    ] = "percentile",
+    percentile: Annotated[
+        float, typer.Option(min=90, max=100, callback=options.positive, help="For that method.")
+    ] = 99.999,
+    frames: Annotated[int, typer.Option(min=6, max=1900, help="The most to calibrate on.")] = 200,
+    max_bias: Annotated[
+        float | None,
+        typer.Option(callback=options.positive, help="In percent. Default: 0.5, and 1 for INT8."),
+    ] = None,
+    max_drift: Annotated[
+        float | None,
+        typer.Option(callback=options.positive, help="In percent. Default: 1, and 2 for INT8."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="Default: the store that the other commands look in.")
@@ -48,29 +67,44 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a checked ONNX graph, and build its TensorRT engine."""
-    from edgecount.capture.photos import photos_of
+    from edgecount.calibration.search import Recipe
+    from edgecount.export.convert import Request
+    from edgecount.export.gate import LIMITS
     from edgecount.export.job import export_model
-    from edgecount.runtime.model import open_model
-    from edgecount.runtime.store import export_folder
+    from edgecount.runtime.model import Model, open_model
+    from edgecount.runtime.store import export_folder, put_in_use
 
-    precision, source = _precision(context, fp16, fp32), open_model(model or "apple")
-    photos = photos_of(images) if images else []
-    folder = (out or export_folder(source)).absolute()
-    exported = export_model(source, precision, folder, photos, jetson.jetpack(jetpack))
+    precision = _precision(context)
+    usual = LIMITS[precision]
+    limits = replace(
+        usual,
+        bias_percent=max_bias or usual.bias_percent,
+        drift_percent=max_drift or usual.drift_percent,
+    )
+    recipe = Recipe(method, percentile, frames)
+    if recipe != Recipe() and precision == "int8" and not images:
+        raise typer.BadParameter("--method, --percentile and --frames need --images to work on.")
+    request = Request(precision, limits, images or [], recipe, jetson.jetpack(jetpack))
+
+    def export_one(name: str) -> Model:
+        source = open_model(name)
+        done = export_model(source, request, (out or export_folder(source, precision)).absolute())
+        put_in_use(done)
+        return done
+
+    exported = export_one(model or "apple")
     build = exported.card.engine
     result = {
-        "model": str(folder),
+        "model": str(exported.folder),
         "precision": precision,
-        "onnx": str(exported.path(precision)),
+        "onnx": str(exported.path(exported.card.engine_graph or precision)),
         "engine": str(exported.path("engine")) if build else None,
     }
+    if precision == "int8" and (calibration := exported.card.calibration):
+        result["int8_share"] = calibration["int8_share"]
     if model is None and out is None and build and build.has_gpu:
         _log.info("Now %s, so that scan has an engine too.", SCAN_MODEL)
-        other = open_model(SCAN_MODEL)
-        other = export_model(
-            other, precision, export_folder(other), photos, jetson.jetpack(jetpack)
-        )
-        result["scan_engine"] = str(other.path("engine"))
+        result["scan_engine"] = str(export_one(SCAN_MODEL).path("engine"))
     if as_json:
         print_json(result | {"gate": exported.card.gate})
     else:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import re
 from typing import Annotated, Literal
 
 import typer
@@ -12,7 +13,22 @@ def positive(value: float | None) -> float | None:
     return value
 
 
+def seconds_in(text: str, longest_s: float) -> float:
+    """90s, 20m, 20 min or 1.5h. A bare number could be either."""
+    parts = re.fullmatch(
+        r"(\d+(?:\.\d+)?) *(s|sec|second|m|min|minute|h|hour)s?", text.strip().lower()
+    )
+    if not parts or text.lower().endswith("ms"):
+        raise typer.BadParameter(f"'{text}' is not a time. Write it as 90s, 20m or 1.5h.")
+    seconds = float(parts[1]) * {"s": 1, "m": 60, "h": 3600}[parts[2][0]]
+    if not 0 < seconds <= longest_s:
+        raise typer.BadParameter(f"{text} is not between 0 and {longest_s / 3600:g} hours.")
+    return seconds
+
+
 MODEL_HELP = "A shipped model's name, a folder from train or export, or an ONNX file from one."
+
+PrecisionName = Literal["fp32", "fp16", "int8"]
 
 ModelOption = Annotated[str, typer.Option("--model", "-m", help=MODEL_HELP)]
 ModelArgument = Annotated[str, typer.Argument(help=MODEL_HELP)]
@@ -22,8 +38,10 @@ Backend = Annotated[
     typer.Option(case_sensitive=False, help="On a Jetson, auto is always TensorRT."),
 ]
 Precision = Annotated[
-    Literal["fp32", "fp16"] | None,
-    typer.Option(case_sensitive=False, help="Run this graph, not the one that is fastest here."),
+    PrecisionName | None,
+    typer.Option(
+        case_sensitive=False, help="Run this graph, not the one last exported (on a CPU, not fp32)."
+    ),
 ]
 Peaks = Annotated[
     Literal["fast", "skimage"],

@@ -40,16 +40,35 @@ def print_fields(fields: Mapping[str, object]) -> None:
         print(f"{name:<{width}}  {printable(value)}")
 
 
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """After an empty line, with names on the left and figures on the right."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    print()
+    for name, *cells in lines:
+        print(name.ljust(first), *(c.rjust(w + 2) for c, w in zip(cells, widths, strict=True)))
+
+
+def check_output_path(path: Path | None, *suffixes: str) -> None:
+    if path and (path.is_dir() or path.suffix.lower() not in suffixes):
+        raise EdgecountError(f"{path}: give a file name that ends in {' or '.join(suffixes)}.")
+    _check_writable(path)
+
+
+def _check_writable(path: Path | None) -> None:
+    if path and not path.exists():  # now, and not after an hour's counting
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise EdgecountError(f"{path} cannot be written: its folder is read-only.")
+
+
 def check_csv_path(path: Path | None) -> Path | None:
     """`--csv *.jpg` hands the first photo to the flag, and must not overwrite it."""
     if path and (
         path.is_dir() or (path.is_file() and path.suffix.lower() not in (".csv", ".txt", ""))
     ):
         raise EdgecountError(f"{path} exists and is not a table. Give a name that ends in .csv.")
-    if path and not path.exists():  # now, and not after an hour's counting
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(path.parent, os.W_OK):
-            raise EdgecountError(f"{path} cannot be written: its folder is read-only.")
+    _check_writable(path)
     return path
 
 

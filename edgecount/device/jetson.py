@@ -30,6 +30,19 @@ JETPACKS = {
         JetPack("7.2", "10.16"),
     )
 }
+_JETPACK_OF_L4T = {
+    "36.4.0": "6.1", "36.4.3": "6.2", "36.4.4": "6.2.1", "36.5": "6.2.2",
+    "38.2": "7.0", "38.4": "7.1", "39.2": "7.2",
+}  # fmt: skip
+_MODULES = {
+    "p3767-0000": "Orin NX 16 GB",
+    "p3767-0001": "Orin NX 8 GB",
+    "p3767-0003": "Orin Nano 8 GB",
+    "p3767-0004": "Orin Nano 4 GB",
+    "p3767-0005": "Orin Nano 8 GB",
+    "p3701-": "AGX Orin",
+    "p3834-": "Thor",
+}
 OLDEST_JETPACK = "6.1"
 FLASH_ADVICE = "Flash JetPack 6.1 or later, which needs an Orin or a Thor."
 
@@ -42,14 +55,36 @@ def jetpack(name: str) -> JetPack:
     return JETPACKS[short]
 
 
-def _read(name: str) -> str:
-    path = _ROOT / name
-    return path.read_text(errors="replace").strip("\0\n ") if path.is_file() else ""
+def read_system_file(name: str) -> str:
+    """Empty if it cannot be read, as a sensor's file cannot while its part is powered down."""
+    try:
+        with open(_ROOT / name, "rb", buffering=0) as file:
+            return (file.read() or b"").decode(errors="replace").strip("\0\n ")
+    except OSError:
+        return ""
+
+
+def system_paths(pattern: str) -> list[Path]:
+    return sorted(_ROOT.glob(pattern))
 
 
 def l4t_release() -> str | None:
-    found = re.match(r"# R(\d+) \(release\), REVISION: ([\d.]+)", _read("etc/nv_tegra_release"))
+    found = re.match(
+        r"# R(\d+) \(release\), REVISION: ([\d.]+)", read_system_file("etc/nv_tegra_release")
+    )
     return f"{found[1]}.{found[2]}" if found else None
+
+
+def installed_jetpack() -> str | None:
+    """None for a release that we do not know, which still runs on what it really has."""
+    release = l4t_release() or ""
+    return _JETPACK_OF_L4T.get(release) or _JETPACK_OF_L4T.get(release.rpartition(".")[0])
+
+
+def module_name() -> str:
+    """By its part number, since the board's own name can be another module's."""
+    parts = read_system_file("proc/device-tree/compatible")
+    return next((name for part, name in _MODULES.items() if part in parts), machine_name())
 
 
 def is_jetson() -> bool:
@@ -58,5 +93,7 @@ def is_jetson() -> bool:
 
 
 def machine_name() -> str:
-    processor = re.search(r"^model name\s*: (.+)$", _read("proc/cpuinfo"), re.MULTILINE)
-    return _read("proc/device-tree/model") or (processor[1] if processor else platform.machine())
+    processor = re.search(r"^model name\s*: (.+)$", read_system_file("proc/cpuinfo"), re.MULTILINE)
+    return read_system_file("proc/device-tree/model") or (
+        processor[1] if processor else platform.machine()
+    )

@@ -35,12 +35,15 @@ def can_build() -> bool:
     return module is not None and ("rtx" in module or gpu_or_none() != NO_GPU)
 
 
-def build_engine(graph: bytes, cache_folder: Path) -> Engine:
+def build_engine(graph: bytes, cache_folder: Path, half_by_flag: bool = False) -> Engine:
+    """`half_by_flag` lets TensorRT 10 run an FP32-typed graph's float layers in FP16."""
     trt = load_tensorrt()
     # TensorRT-RTX builds with no GPU. TensorRT itself does not, and CUDA says why more clearly.
     build = this_build(trt, gpu_or_none() if "rtx" in trt.__name__ else Cuda().gpu())
     builder = trt.Builder(logger(trt))
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    weakly_typed = half_by_flag and hasattr(trt.BuilderFlag, "FP16")
+    strongly_typed = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
+    network = builder.create_network(0 if weakly_typed else strongly_typed)
     parser = trt.OnnxParser(network, logger(trt))
     if not parser.parse(graph):
         problems = "; ".join(str(parser.get_error(i)) for i in range(parser.num_errors))
@@ -48,6 +51,8 @@ def build_engine(graph: bytes, cache_folder: Path) -> Engine:
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
     config.clear_flag(trt.BuilderFlag.TF32)  # it has FP16's ten bits, and FP32 should mean FP32
+    if weakly_typed:
+        _set_version_10_flags(trt, network, config)
     key = hashlib.sha256(build.model_dump_json().encode()).hexdigest()[:16]
     cache_path = cache_folder / f"timing-{key}.cache"
     cache = _attach_timing_cache(config, cache_path)
@@ -60,6 +65,15 @@ def build_engine(graph: bytes, cache_folder: Path) -> Engine:
     if cache is not None and (timings := cache.serialize()) is not None:
         write_whole(cache_path, bytes(timings))
     return Engine(bytes(plan), build)
+
+
+def _set_version_10_flags(trt: Any, network: Any, config: Any) -> None:
+    config.set_flag(trt.BuilderFlag.FP16)
+    config.set_flag(trt.BuilderFlag.INT8)
+    config.set_flag(trt.BuilderFlag.PREFER_PRECISION_CONSTRAINTS)
+    for layer in map(network.get_layer, range(network.num_layers)):
+        if layer.type == trt.LayerType.REDUCE:  # sums lose count in FP16
+            layer.precision = trt.float32
 
 
 def _attach_timing_cache(config: Any, path: Path) -> Any:

@@ -1,29 +1,19 @@
 """Does the exported graph, or its engine, count what the source model counts?"""
 
-import multiprocessing
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
-from edgecount.device.jetson import is_jetson
-from edgecount.errors import EdgecountError
 from edgecount.export.graph import resized
 from edgecount.export.probes import Reading, reading
 from edgecount.runtime.backends.base import INPUT_NAME, Backend
 from edgecount.runtime.card import Card, Precision
 
-COUNT_LIMIT_PERCENT = 0.5
-MAP_LIMIT_PERCENT = 3.0
-
-_SPARE_OBJECTS = 2  # peaks that sit on the threshold fall either way, however good the graph
-
-T = TypeVar("T")
+_SAME_PLACE_CELLS = 2.5
+_FEWEST_IN_FRAME = 40  # a frame's error is a share of at least this many, so one flip is not 100%
 
 
 class Graph(NamedTuple):
@@ -33,22 +23,70 @@ class Graph(NamedTuple):
 
 @dataclass(frozen=True)
 class Check:
+    """Against the source graph on the same frames. Not a number means an overflow."""
+
     name: str
     frames: int
     source_count: int
     count: int
-    count_drift_percent: float
+    bias_percent: float
+    drift_percent: float
+    """The frames' absolute errors, summed, over the source's count."""
+    worst_frame_percent: float
+    agreement_percent: float
+    """Of both graphs' points, those that the other has too."""
     sum_drift_percent: float
     map_drift_percent: float
     """Cell by cell, which also shows errors that cancel in a sum."""
-    passed: bool
+    passed: bool = False
 
     def __str__(self) -> str:
         return (
-            f"{self.name}: {self.count} against {self.source_count} objects"
-            f" ({self.count_drift_percent:+.2f}%), sum {self.sum_drift_percent:+.2f}%,"
-            f" cell by cell {self.map_drift_percent:.2f}%"
+            f"{self.name}: {self.count} against {self.source_count} objects, bias"
+            f" {self.bias_percent:+.2f}%, drift {self.drift_percent:.2f}%, worst frame"
+            f" {self.worst_frame_percent:.1f}%, points agree {self.agreement_percent:.1f}%, map's"
+            f" sum {self.sum_drift_percent:+.2f}%, cell by cell {self.map_drift_percent:.2f}%"
         )
+
+
+@dataclass(frozen=True)
+class Limits:
+    bias_percent: float
+    drift_percent: float
+    worst_frame_percent: float
+    agreement_percent: float
+    sum_drift_percent: float
+    map_drift_percent: float
+    spare_objects: int
+    """On the threshold they fall either way, however good the graph. It matters to small checks."""
+
+    def judge(self, check: Check) -> Check:
+        spare = 100 * self.spare_objects / max(check.source_count, 1) + 0.001
+        passed = (
+            abs(check.bias_percent) <= max(self.bias_percent, spare)
+            and check.drift_percent <= max(self.drift_percent, spare)
+            and check.worst_frame_percent <= self.worst_frame_percent
+            and check.agreement_percent >= min(self.agreement_percent, 100 - spare)
+            and abs(check.sum_drift_percent) <= self.sum_drift_percent
+            and check.map_drift_percent <= self.map_drift_percent
+        )
+        return replace(check, passed=passed)
+
+    def __str__(self) -> str:
+        return (
+            f"The limits are {self.bias_percent}% bias, {self.drift_percent}% drift,"
+            f" {self.worst_frame_percent}% in a frame, {self.agreement_percent}% agreement,"
+            f" {self.sum_drift_percent}% on the sum and {self.map_drift_percent}% cell by cell;"
+            " nan means an overflow."
+        )
+
+
+_FLOAT_LIMITS = Limits(0.5, 1, 5, 98, 0.5, 3, spare_objects=2)
+LIMITS: dict[Precision, Limits] = {
+    "fp32": _FLOAT_LIMITS,
+    "fp16": _FLOAT_LIMITS,
+    "int8": Limits(1, 2, 10, 95, 3, 12, spare_objects=0),
+}
 
 
 def read(backend: Backend, card: Card, frames: list[np.ndarray]) -> list[Reading]:
@@ -61,18 +99,35 @@ def read(backend: Backend, card: Card, frames: list[np.ndarray]) -> list[Reading
     return readings
 
 
-def compare(name: str, source: list[Reading], exported: list[Reading]) -> Check:
-    before, after = (sum(one.count for one in each) for each in (source, exported))
-    maps = np.array([one.main_map for one in source], np.float64)
-    errors = np.array([one.main_map for one in exported]) - maps
+def _shared(first: np.ndarray, second: np.ndarray) -> int:
+    """How many points are in both, each used once."""
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+    from scipy.spatial import KDTree
+
+    near = KDTree(first).sparse_distance_matrix(
+        KDTree(second), _SAME_PLACE_CELLS, output_type="coo_matrix"
+    )
+    near.data[:] = 1
+    return int((maximum_bipartite_matching(near.tocsr()) >= 0).sum())
+
+
+def compare(name: str, source: list[Reading], exported: list[Reading], limits: Limits) -> Check:
+    before, after = (np.array([one.count for one in each]) for each in (source, exported))
+    pairs, objects = list(zip(source, exported, strict=True)), max(before.sum(), 1)
+    shared = sum(_shared(a.points, b.points) for a, b in pairs if a.count and b.count)
     # Against at least one object a frame, or the rounding of an empty map would look large.
-    total = max(float(maps.sum()), len(source))
-    sum_drift, map_drift = 100 * errors.sum() / total, 100 * np.abs(errors).sum() / total
-    count_drift = 100 * (after - before) / max(before, 1)
-    same_count = abs(count_drift) <= COUNT_LIMIT_PERCENT or abs(after - before) <= _SPARE_OBJECTS
-    passed = same_count and abs(sum_drift) <= COUNT_LIMIT_PERCENT and map_drift <= MAP_LIMIT_PERCENT
-    in_count, in_sum, in_map = np.round([count_drift, sum_drift, map_drift], 3).tolist()
-    return Check(name, len(source), before, after, in_count, in_sum, in_map, bool(passed))
+    mass = max(sum(float(one.main_map.sum()) for one in source), len(source))
+    errors = [b.main_map - a.main_map for a, b in pairs]
+    shares = [
+        (after - before).sum() / objects,
+        np.abs(after - before).sum() / objects,
+        (np.abs(after - before) / np.maximum(before, _FEWEST_IN_FRAME)).max(),
+        1 - ((before + after).sum() - 2 * shared) / max((before + after).sum(), 1),
+        sum(error.sum(dtype=float) for error in errors) / mass,
+        sum(np.abs(error).sum(dtype=float) for error in errors) / mass,
+    ]
+    percents = np.round(np.multiply(shares, 100), 3).tolist()
+    return limits.judge(Check(name, len(source), int(before.sum()), int(after.sum()), *percents))
 
 
 def read_on_cpu(graph: Graph, card: Card, frames: list[np.ndarray]) -> list[Reading]:
@@ -94,21 +149,7 @@ def true_half_check(source: Graph, half: Graph, card: Card, probes: list[np.ndar
             try:
                 values: Any = evaluator.run(None, {INPUT_NAME: probe})
             except ValueError:  # how its MaxPool meets a window of NaN, before onnx 1.24
-                in_half.append(Reading(0, expected.main_map * np.nan))
+                in_half.append(Reading(expected.points[:0], expected.main_map * np.nan))
                 continue
             in_half.append(reading(dict(zip(evaluator.output_names, values, strict=True)), card))
-    return compare("half arithmetic", reference, in_half)
-
-
-def isolated(job: Callable[..., T], *arguments: Any) -> T:
-    """On a Jetson in a child process, since ONNX Runtime can abort one that has cores offline."""
-    if not is_jetson():
-        return job(*arguments)
-    try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-            return child.submit(job, *arguments).result()
-    except BrokenProcessPool as error:
-        raise EdgecountError(
-            "ONNX Runtime crashed while checking the counts. Choose a power mode with all cores on"
-            " (`sudo nvpmodel -m`), and export again."
-        ) from error
+    return compare("half arithmetic", reference, in_half, LIMITS["fp16"])

@@ -58,7 +58,7 @@ def with_readout(network: onnx.ModelProto, floor: float, gain: float) -> onnx.Mo
 
 def with_card(model: onnx.ModelProto, card: Card) -> bytes:
     """The file's bytes. What describes other files stays out, so that one model has one hash."""
-    text = card.model_dump_json(exclude={"files", "engine", "gate"})
+    text = card.model_dump_json(exclude={"files", "engine", "engine_graph", "gate", "calibration"})
     helper.set_model_props(model, {CARD_PROPERTY: text})
     return model.SerializeToString()
 
@@ -76,13 +76,21 @@ def resized(source: onnx.ModelProto, input_shape: tuple[int, ...]) -> onnx.Model
     return onnx.shape_inference.infer_shapes(model, strict_mode=True)
 
 
-def gflops(model: onnx.ModelProto) -> float:
-    """Of the convolutions, at two operations to a multiply-add."""
+def shapes_in(model: onnx.ModelProto) -> dict[str, list[int]]:
     graph = onnx.shape_inference.infer_shapes(model).graph
-    shapes = {value.name: shape_of(value) for value in (*graph.value_info, *graph.output)}
-    shapes |= {tensor.name: list(tensor.dims) for tensor in graph.initializer}
-    return 2e-9 * sum(
-        math.prod(shapes[node.output[0]]) * math.prod(shapes[node.input[1]][1:])
-        for node in graph.node
+    shapes = {v.name: shape_of(v) for v in (*graph.input, *graph.value_info, *graph.output)}
+    return shapes | {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+
+
+def conv_flops(model: onnx.ModelProto) -> dict[str, int]:
+    """By each convolution's output, at two operations to a multiply-add."""
+    shapes = shapes_in(model)
+    return {
+        node.output[0]: 2 * math.prod(shapes[node.output[0]]) * math.prod(shapes[node.input[1]][1:])
+        for node in model.graph.node
         if node.op_type == "Conv"
-    )
+    }
+
+
+def gflops(model: onnx.ModelProto) -> float:
+    return 1e-9 * sum(conv_flops(model).values())

@@ -7,7 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 from edgecount.errors import EdgecountError
 
 _FLOAT, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
-_HEAVY = {"Conv", "ConvTranspose", "MatMul", "Gemm"}
+_HEAVY = {"Conv", "ConvTranspose", "MatMul", "Gemm", "QuantizeLinear"}
 _GROWING = {
     "Exp", "Pow", "LayerNormalization", "GlobalAveragePool",
     "ReduceMean", "ReduceSum", "ReduceL2", "ReduceSumSquare",

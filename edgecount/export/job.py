@@ -4,60 +4,81 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-import onnx
-
-from edgecount.device.jetson import JetPack
+from edgecount.calibration.ranges import Ranges
+from edgecount.device.isolation import isolated
 from edgecount.errors import EdgecountError
 from edgecount.export import gate
-from edgecount.export.builder import build_engine, can_build
-from edgecount.export.gate import Check, Graph
-from edgecount.export.graph import shape_of, with_card
-from edgecount.export.half import to_half
-from edgecount.export.lint import lint
-from edgecount.export.probes import Reading, probes, small_probe
+from edgecount.export.builder import Engine, build_engine, can_build
+from edgecount.export.convert import Checked, Request, checked_graphs
+from edgecount.export.gate import Check
 from edgecount.runtime.backends.trt import TensorRTBackend
-from edgecount.runtime.card import Card, Precision, Role
+from edgecount.runtime.card import Card, Role
 from edgecount.runtime.model import CARD_NAME, SHIPPED, Model, open_model, save_model
 
 _log = logging.getLogger(__name__)
 
+_ADVICE = {"fp32": "", "fp16": " Export with --fp32.", "int8": " Give --images, or use --fp16."}
 
-def export_model(
-    model: Model, precision: Precision, out: Path, photos: list[Path], target: JetPack
-) -> Model:
+
+def export_model(model: Model, request: Request, out: Path) -> Model:
     _check_replaceable(out, model)
     builds = can_build()
-    source, exported = _graphs(model, precision)
-    graph = onnx.load_from_string(exported.data)
-    lint(graph, target)
-    _log.info("Checking counts on %s.", "the photos" if photos else "synthetic scenes")
-    frames = probes(model.card, tuple(shape_of(graph.graph.input[0])), photos)
-    reference, checks = gate.isolated(_check_on_cpu, source, exported, model.card, frames)
-    _require(checks, precision)
-    contents: dict[Role, bytes] = {source.precision: source.data, precision: exported.data}
+    calibrates = request.precision == "int8" and request.images and request.calibrates
+    made = isolated(checked_graphs, model, request, None if calibrates else _calibrated(model, out))
+    _require(made.checks, request)
     if "weights" in model.card.files:
-        contents["weights"] = model.read("weights")
-    engine = None
+        made.contents["weights"] = model.read("weights")
+    engine = built_from = None
     if builds:
-        _log.info("Building the TensorRT engine, which can take minutes on a Jetson.")
-        engine = build_engine(exported.data, out)
-        contents["engine"] = engine.plan
-        if engine.build.has_gpu:
-            readings = gate.read(TensorRTBackend(engine.plan, precision), model.card, frames)
-            checks.append(gate.compare("engine", reference, readings))
-            _require(checks, precision)
-    result = {
-        "passed": True,
-        "frames": "photos" if photos else "synthetic",
-        "limit_percent": gate.COUNT_LIMIT_PERCENT,
-        "jetpack": target.name,
-        "checks": [asdict(check) for check in checks],
-    }
-    for check in checks:
+        engine, built_from = _checked_engine(made, model.card, request, out)
+        made.contents["engine"] = engine.plan
+    for check in made.checks:
         _log.info("Passed %s.", check)
-    changes = {"precision": precision, "gate": result, "engine": engine.build if engine else None}
-    return save_model(out, model.card.model_copy(update=changes), contents)
+    changes = {
+        "precision": request.precision,
+        "gate": {
+            "passed": True,
+            "frames": "photos" if request.images else "synthetic",
+            "limits": asdict(request.limits),
+            "jetpack": request.target.name,
+            "checks": [asdict(check) for check in made.checks],
+        },
+        "calibration": made.calibration,
+        "engine": engine.build if engine else None,
+        "engine_graph": built_from,
+    }
+    return save_model(out, model.card.model_copy(update=changes), made.contents)
+
+
+def _calibrated(model: Model, out: Path) -> Model | None:
+    """What holds ranges of these very weights: the last export here, or else the model itself."""
+    holders = [open_model(out), model] if (out / CARD_NAME).exists() else [model]
+    for holder in holders:
+        has_ranges = "ranges" in holder.card.files and holder.card.calibration
+        if has_ranges and Ranges.parse(holder.read("ranges")).model_sha256 == model.identity:
+            return holder
+    return None
+
+
+def _checked_engine(made: Checked, card: Card, request: Request, out: Path) -> tuple[Engine, Role]:
+    def build(role: Role) -> tuple[Engine, Role]:
+        _log.info("Building the TensorRT engine, which can take minutes on a Jetson.")
+        engine = build_engine(made.contents[role], out, half_by_flag=role == "int8_fp32")
+        if engine.build.has_gpu:
+            readings = gate.read(TensorRTBackend(engine.plan, request.precision), card, made.frames)
+            check = gate.compare("engine", made.reference, readings, request.limits)
+            _require([check], request)
+            made.checks.append(check)
+        return engine, role
+
+    try:
+        return build(request.precision)
+    except EdgecountError as error:
+        if "int8_fp32" not in made.contents:
+            raise
+        # Q/DQ with FP16 scales is reported to fail on Orin: NVIDIA/TensorRT#4832.
+        _log.info("The FP16-typed INT8 graph failed: %s Trying the FP32-typed one.", error)
+        return build("int8_fp32")
 
 
 def _check_replaceable(out: Path, model: Model) -> None:
@@ -76,44 +97,9 @@ def _check_replaceable(out: Path, model: Model) -> None:
     out.mkdir(parents=True, exist_ok=True)
 
 
-def _graphs(model: Model, precision: Precision) -> tuple[Graph, Graph]:
-    """The source, and what is exported from it."""
-    if "fp32" not in model.card.files:
-        if precision == "fp32":
-            raise EdgecountError(f"{model.called} is FP16. Export FP32 from the FP32 model.")
-        return (only := Graph(model.read("fp16"), "fp16")), only
-    source = Graph(model.read("fp32"), "fp32")
-    if precision == "fp32":
-        return source, source
-    half = to_half(onnx.load_from_string(source.data))
-    return source, Graph(
-        with_card(half, model.card.model_copy(update={"precision": "fp16"})), "fp16"
-    )
-
-
-def _check_on_cpu(
-    source: Graph, exported: Graph, card: Card, frames: list[np.ndarray]
-) -> tuple[list[Reading], list[Check]]:
-    reference = gate.read_on_cpu(source, card, frames)
-    if not all(np.isfinite(reading.main_map).all() for reading in reference):
-        raise EdgecountError("the source model's own output is not finite. Train it again.")
-    if not any(reading.count for reading in reference):
-        _log.warning("The model finds nothing in these frames. --images makes a better check.")
-    if exported == source:
-        _log.info("The graph is the source model's own, byte for byte.")
-        return reference, []
-    crop = small_probe(card, frames, reference)
-    return reference, [
-        gate.compare("graph", reference, gate.read_on_cpu(exported, card, frames)),
-        gate.true_half_check(source, exported, card, [crop]),
-    ]
-
-
-def _require(checks: list[Check], precision: Precision) -> None:
+def _require(checks: list[Check], request: Request) -> None:
     if failed := [str(check) for check in checks if not check.passed]:
-        advice = " Export with --fp32." if precision == "fp16" else ""
         raise EdgecountError(
-            f"{precision} does not count as the source model does, so nothing was exported"
-            f" ({'; '.join(failed)}). The limits are {gate.COUNT_LIMIT_PERCENT}% on count and sum,"
-            f" and {gate.MAP_LIMIT_PERCENT}% cell by cell; nan means an overflow.{advice}"
+            f"{request.precision} does not count as the source model does, so nothing was exported"
+            f" ({'; '.join(failed)}). {request.limits}{_ADVICE[request.precision]}"
         )

@@ -17,7 +17,7 @@ _OPERATORS = {
     "LayerNormalization", "LeakyRelu", "Less", "Log", "MatMul", "Max", "MaxPool", "Min", "Mul",
     "Neg", "Pad", "Pow", "ReduceMax", "ReduceMean", "ReduceSum", "Relu", "Reshape", "Resize",
     "Sigmoid", "Slice", "Softmax", "Softplus", "Split", "Sqrt", "Squeeze", "Sub", "Tanh",
-    "Transpose", "Unsqueeze", "Where",
+    "Transpose", "Unsqueeze", "Where", "QuantizeLinear", "DequantizeLinear",
 }  # fmt: skip
 
 

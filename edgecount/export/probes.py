@@ -1,12 +1,11 @@
 """Inputs for the gate to compare two graphs on, and what it reads from their outputs."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edgecount.capture.photos import read_photo
 from edgecount.demo.orchard import draw_scene
 from edgecount.runtime import framing
 from edgecount.runtime.backends.base import Outputs
@@ -14,34 +13,34 @@ from edgecount.runtime.card import Card
 from edgecount.runtime.matcher import cut_patches
 from edgecount.runtime.peaks import peak_cells
 
-_MOST_PHOTOS, _SCENES, _HEAVY_FRAMES = 32, 8, 2
-_HEAVY_GFLOPS = 50
 _SMALL_GFLOPS = 0.3  # onnx.reference takes seconds for this much
+_PAIRS_APART = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    count: int
-    """Of objects, or of matched pairs."""
+    points: np.ndarray
+    """(N, 2) cells of the objects. A matcher's matched pairs lie far apart, by their index."""
     main_map: np.ndarray
 
+    @property
+    def count(self) -> int:
+        return len(self.points)
 
-def probes(card: Card, shape: tuple[int, ...], photos: list[Path]) -> list[np.ndarray]:
-    """Inputs of the given shape: from photos spread over the list, or else synthetic scenes."""
-    most = _HEAVY_FRAMES if card.gflops > _HEAVY_GFLOPS else _MOST_PHOTOS if photos else _SCENES
-    picked = np.linspace(0, len(photos) - 1, min(most, len(photos))).astype(int)
+
+def synthetic_pictures(card: Card, count: int) -> Iterator[np.ndarray]:
     if card.task == "matcher":
         size_wh, radius = (640, 480), 14.0
     else:
         size_wh, radius = card.input_wh, card.usual_size_px / 2
-    pictures = (
-        (read_photo(photos[index]) for index in picked)
-        if photos
-        else (draw_scene(seed, size_wh, 100, radius).bgr for seed in range(most))
-    )
-    if card.task == "matcher":
-        return [_patch_pairs(bgr, shape[0], seed) for seed, bgr in enumerate(pictures)]
-    return [as_input(bgr, card) for bgr in pictures]
+    return (draw_scene(seed, size_wh, 100, radius).bgr for seed in range(count))
+
+
+def inputs_from(
+    pictures: Iterable[np.ndarray], card: Card, shape: tuple[int, ...]
+) -> Iterator[np.ndarray]:
+    for seed, bgr in enumerate(pictures):
+        yield _patch_pairs(bgr, shape[0], seed) if card.task == "matcher" else as_input(bgr, card)
 
 
 def as_input(bgr: np.ndarray, card: Card) -> np.ndarray:
@@ -65,21 +64,23 @@ def _patch_pairs(bgr: np.ndarray, count: int, seed: int) -> np.ndarray:
 def reading(outputs: Outputs, card: Card) -> Reading:
     threshold = card.readout.threshold
     if card.task == "matcher":
-        count, main_map = int((outputs["same"] > threshold).sum()), outputs["same"]
+        points, main_map = _PAIRS_APART * np.argwhere(outputs["same"] > threshold), outputs["same"]
     else:
-        count = len(peak_cells(outputs["peaks"][0, 0], threshold)[1])
+        points = peak_cells(outputs["peaks"][0, 0], threshold)[0]
         main_map = outputs["density" if card.task == "density" else "heat"]
     if card.task == "boxes":  # and the boxes' sizes, where there is heat to use them
         sizes = outputs["boxes"][:, 2:] / card.usual_size_px * main_map.max(1, keepdims=True)
         main_map = np.concatenate([main_map, sizes], 1)
     finite = all(np.isfinite(values).all() for values in outputs.values())
-    return Reading(count, main_map * (1 if finite else np.nan))
+    return Reading(points, main_map * (1 if finite else np.nan))
 
 
-def small_probe(card: Card, inputs: list[np.ndarray], readings: list[Reading]) -> np.ndarray:
-    """A part of one input, around its highest peak, that true half arithmetic can do in seconds."""
+def small_probe(
+    card: Card, inputs: list[np.ndarray], readings: list[Reading], gflops: float = _SMALL_GFLOPS
+) -> np.ndarray:
+    """A part of one input, around its highest peak, that takes about `gflops`."""
     index = max(range(len(inputs)), key=lambda i: readings[i].main_map.max())
-    share = min(_SMALL_GFLOPS / max(card.gflops, 0.01), 1)
+    share = min(gflops / max(card.gflops, 0.01), 1)
     if card.task == "matcher":
         return inputs[index][: max(1, int(share * len(inputs[index])))]
     heights = readings[index].main_map[0].max(0)

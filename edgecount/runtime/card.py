@@ -10,8 +10,8 @@ from edgecount.errors import EdgecountError, first_problem
 FORMAT_VERSION = 1
 NO_GPU = "no GPU"
 
-Precision = Literal["fp32", "fp16"]
-Role = Literal["fp32", "fp16", "weights", "engine"]
+Precision = Literal["fp32", "fp16", "int8"]
+Role = Literal["fp32", "fp16", "int8", "int8_fp32", "ranges", "weights", "engine"]
 
 
 class _Record(BaseModel):
@@ -66,9 +66,13 @@ class Card(_Record):
     training: dict[str, Any] = {}
     accuracy: dict[str, dict[str, int | float | None]] = {}
     precision: Precision = "fp32"
-    """The graph that the last export checked, and built the engine from."""
+    """The graph that the last export checked."""
     gate: dict[str, Any] | None = None
+    calibration: dict[str, Any] | None = None
+    """How the `ranges` file was made, and its check on frames that were kept out of it."""
     engine: EngineBuild | None = None
+    engine_graph: Role | None = None
+    """The graph that the engine was built from."""
     files: dict[Role, StoredFile] = {}
 
 

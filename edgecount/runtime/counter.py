@@ -33,11 +33,12 @@ class Counter(Runner):
         precision: Precision | None = None,
         finder: PeakFinder = "fast",
         threads: int | None = None,
+        brief: bool = False,
     ) -> "Counter":
         opened = open_model(model)
         if opened.card.task == "matcher":
             raise EdgecountError(f"{model} is a patch matcher, and cannot find objects by itself.")
-        return cls(opened.card, open_backend(opened, backend, precision, threads), finder)
+        return cls(opened.card, open_backend(opened, backend, precision, threads, brief), finder)
 
     def __call__(self, bgr: np.ndarray, zoom: float | None = None) -> Found:
         """`bgr` is (H, W, 3) uint8. `zoom` is relative to fitting it to the model's input.
@@ -66,7 +67,9 @@ class Counter(Runner):
         with self._stage("resize"):
             picture_wh = bgr.shape[1], bgr.shape[0]
             plan = framing.plan(picture_wh, card.input_wh, scale)
-            scaled = framing.resize(bgr, plan.scaled_wh)
+            width, height = plan.scaled_wh
+            in_place = self._input()[0, :height, :width] if len(plan.windows) == 1 else None
+            scaled = framing.resize(bgr, plan.scaled_wh, in_place)
         stitcher = Stitcher(plan, card.stride)
         for x, y in plan.windows:
             with self._stage("copy"):

@@ -65,17 +65,17 @@ def halved(bgr: np.ndarray) -> np.ndarray:
     return cv2.resize(bgr[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
-def resize(bgr: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+def resize(bgr: np.ndarray, size_wh: tuple[int, int], into: np.ndarray | None = None) -> np.ndarray:
     """Linear interpolation aliases below half size, and INTER_AREA is quick only at a half."""
     while bgr.shape[1] > 2 * size_wh[0] and bgr.shape[0] > 2 * size_wh[1]:
         bgr = halved(bgr)
-    return cv2.resize(bgr, size_wh, interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(bgr, size_wh, into, interpolation=cv2.INTER_LINEAR)
 
 
 def fill(frame: np.ndarray, scaled: np.ndarray, x: int = 0, y: int = 0) -> None:
     """Copy the window at (x, y) of `scaled` into `frame`, and pad the rest with grey."""
     part = scaled[y : y + frame.shape[0], x : x + frame.shape[1]]
     height, width = part.shape[:2]
-    frame[:height, :width] = part
+    frame[:height, :width] = part  # NumPy skips this if they are the same memory
     frame[height:] = PAD_GREY
     frame[:height, width:] = PAD_GREY

@@ -16,6 +16,9 @@ SHIPPED = Path(__file__).parents[1] / "pretrained"
 _FILE_NAMES: dict[Role, str] = {
     "fp32": "fp32-{}.onnx",
     "fp16": "fp16-{}.onnx",
+    "int8": "int8-{}.onnx",
+    "int8_fp32": "int8-fp32-{}.onnx",
+    "ranges": "ranges-{}.json",
     "weights": "weights-{}.safetensors",
     "engine": "tensorrt-{}.engine",
 }
@@ -31,7 +34,7 @@ class Model:
     @property
     def identity(self) -> str:
         """The hash of the graph that all the other files come from."""
-        return (self.card.files.get("fp32") or self.card.files["fp16"]).sha256
+        return (self.card.files.get("fp32") or self.card.files[self.card.precision]).sha256
 
     def path(self, role: Role) -> Path:
         return self.folder / self.card.files[role].name

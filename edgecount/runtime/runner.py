@@ -1,11 +1,13 @@
 """What every loaded model has: its card, its backend, a clock for its stages, and an end."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from edgecount.errors import EdgecountError
@@ -36,7 +38,8 @@ class Runner:
         with self._stage("inference"):
             outputs = self.backend.run()
         with self._stage("decode"):
-            if not all(np.isfinite(values).all() for values in outputs.values()):
+            # One pass with no copy. A sum is finite only if every term is.
+            if not all(math.isfinite(cv2.sumElems(v.reshape(1, -1))[0]) for v in outputs.values()):
                 raise EdgecountError(
                     "the model's output is not finite, as after an FP16 overflow, so there is no"
                     " count. Export the model with --fp32."

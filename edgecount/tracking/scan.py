@@ -1,7 +1,7 @@
 """One pass along a row: frames in, each fruit once out."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -36,6 +36,7 @@ class Step(NamedTuple):
     found: Found
     identities: np.ndarray
     tracker: Tracker
+    matching_s: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Scan:
         self._sequence, self._detector, self._method = sequence, detector, method
         self._on_fruit = on_fruit
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Generator[Step, None, None]:
         started, matching_s, first = time.perf_counter(), 0.0, None
         frames = self._sequence.frames()
         with closing(prefetched(frames)) as ahead:
@@ -85,8 +86,9 @@ class Scan:
                 tracker.frames = frame.number - 1  # an unreadable picture keeps its number
                 before = time.perf_counter()
                 identities = tracker.update(found, frame.bgr, frame.time_s)
-                matching_s += time.perf_counter() - before
-                yield Step(frame, found, identities, tracker)
+                step = Step(frame, found, identities, tracker, time.perf_counter() - before)
+                matching_s += step.matching_s
+                yield step
         self._check_detections_end_by(frame.number)
         self.result = ScanResult(
             source=self._sequence.name,

@@ -23,12 +23,16 @@ def open_backend(
     backend: BackendName = "auto",
     precision: Precision | None = None,
     threads: int | None = None,
+    brief: bool = False,
 ) -> Backend:
-    """`auto` is TensorRT on a Jetson, always, and elsewhere where there is an engine and a GPU."""
+    """`auto` is TensorRT on a Jetson, always, and elsewhere where there is an engine and a GPU.
+
+    A `brief` run skips tuning for the CPU, which pays for its start only after about 150 frames.
+    """
     if backend == "auto":
         backend = "tensorrt" if is_jetson() or _has_engine_and_gpu(model) else "onnxruntime"
     if backend == "onnxruntime":
-        return _open_onnxruntime(model, precision, threads)
+        return _open_onnxruntime(model, precision, threads, brief)
     try:
         here = trt_library.this_build(trt_library.load_tensorrt(), Cuda().gpu())
         export = _export_with_engine(model, precision, here)
@@ -55,7 +59,7 @@ def _describe(build: EngineBuild) -> str:
 
 def _export_with_engine(model: Model, precision: Precision | None, here: EngineBuild) -> Model:
     stale = None
-    for export in (model, *exports_of(model)):
+    for export in (model, *exports_of(model, precision)):
         if export.card.engine and precision in (None, export.card.precision):
             if export.card.engine == here:
                 return export
@@ -70,16 +74,23 @@ def _export_with_engine(model: Model, precision: Precision | None, here: EngineB
     )
 
 
-def _open_onnxruntime(model: Model, precision: Precision | None, threads: int | None) -> Backend:
+def _open_onnxruntime(
+    model: Model, precision: Precision | None, threads: int | None, brief: bool
+) -> Backend:
     # Imported here because it can abort a Jetson that has cores offline.
     from edgecount.runtime.backends.ort import OnnxRuntimeBackend
 
-    # CPUs run FP16 by converting it, so FP32 is the faster graph.
-    precision = precision or ("fp32" if "fp32" in model.card.files else "fp16")
-    holders = [model] if precision in model.card.files else exports_of(model)
+    # CPUs run the others by converting them, so FP32 is the faster graph.
+    precision = precision or ("fp32" if "fp32" in model.card.files else model.card.precision)
+    holders = [model] if precision in model.card.files else exports_of(model, precision)
     for holder in holders:
         if precision in holder.card.files:
-            return OnnxRuntimeBackend(holder.read(precision), precision, threads)
+            graph = holder.read(precision)
+            if precision == "fp32" and not brief:
+                from edgecount.runtime.backends.cpu_graph import for_cpu
+
+                graph = for_cpu(graph)
+            return OnnxRuntimeBackend(graph, precision, threads)
     raise EdgecountError(
         f"the model has no {precision} graph. Make one with {_command(model, precision)}."
     )

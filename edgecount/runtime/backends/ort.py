@@ -16,26 +16,39 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def open_session(
+    graph: bytes, threads: int | None = None, frugal: bool = False
+) -> onnxruntime.InferenceSession:
+    """A `frugal` one runs the nodes in the file's order, and keeps no memory between them."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Left to itself it pins threads to cores, which a Jetson's power mode may have turned off.
+    options.intra_op_num_threads = threads or min(_usable_cores(), _MOST_THREADS)
+    # Its idle threads would otherwise spin on the cores that resize the next frame.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Its own INT8 kernels saturate on some CPUs. Rounding, then floats, is what TensorRT computes.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    if frugal:
+        options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    try:
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # its exceptions share no narrower base
+        raise EdgecountError(f"ONNX Runtime cannot load the model: {error}") from error
+
+
 class OnnxRuntimeBackend(Backend):
     name = "onnxruntime"
 
     def __init__(self, graph: bytes, precision: Precision, threads: int | None = None) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # Left to itself it pins threads to cores, which a Jetson's power mode may have turned off.
-        options.intra_op_num_threads = threads or min(_usable_cores(), _MOST_THREADS)
-        # Its idle threads would otherwise spin on the cores that resize the next frame.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except Exception as error:  # its exceptions share no narrower base
-            raise EdgecountError(f"ONNX Runtime cannot load the model: {error}") from error
+        self._session = open_session(graph, threads)
         self._names = [output.name for output in self._session.get_outputs()]
         self.input = np.zeros(self._session.get_inputs()[0].shape, np.uint8)
         self.precision = precision
         self.details = {
             "onnxruntime": onnxruntime.__version__,
-            "threads": str(options.intra_op_num_threads),
+            "threads": str(self._session.get_session_options().intra_op_num_threads),
         }
 
     def run(self) -> Outputs:
