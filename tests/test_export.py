@@ -9,13 +9,15 @@ import pytest
 from onnx import TensorProto, helper
 
 from edgecount import Counter, EdgecountError
+from edgecount.device.isolation import isolated
 from edgecount.device.jetson import jetpack
-from edgecount.export import gate, half
+from edgecount.export import gate, half, job
 from edgecount.export.lint import problems
 from edgecount.runtime.model import open_model
 from tests.toys import dots, save_toy, toy_network
 
 node = helper.make_node
+ROOT = Path(__file__).parents[1]
 
 # x - mean over sqrt(variance), as people write LayerNorm, with activations of up to 700.
 HAND_WRITTEN_NORM = {
@@ -73,17 +75,47 @@ def test_the_gate_sees_an_overflow_that_onnx_runtime_hides(run, tmp_path, monkey
 
 
 def test_the_gate_uses_the_given_photos(run, toy):
-    cv2.imwrite("a.png", dots([(30, 30), (90, 90), (200, 30)]))
+    cv2.imwrite(
+        "a.png",
+        dots([(30, 30), (90, 90), (200, 30)]) - np.uint8(np.arange(256) // 16 % 2 * 30)[:, None],
+    )
     result = run("export", toy, "--images", ".", "--json").record["gate"]
     assert (result["frames"], result["checks"][0]["source_count"]) == ("photos", 3)
 
 
-@pytest.mark.parametrize(("count", "passed"), [(1005, True), (1006, False), (994, False)])
-def test_the_count_limit_is_half_a_percent(count, passed):
-    cells = np.ones((1, 1, 4, 4))
-    assert (
-        gate.compare("", [gate.Reading(1000, cells)], [gate.Reading(count, cells)]).passed == passed
-    )
+def readings(counts, shift=0):
+    places = 10 * np.arange(2000).reshape(-1, 2) + shift
+    return [gate.Reading(places[:count], np.ones((1, 1, 4, 4))) for count in counts]
+
+
+@pytest.mark.parametrize(
+    ("precision", "exported", "passed"),
+    [
+        ("fp16", readings([101] * 5 + [100] * 5), True),
+        ("fp16", readings([101] * 6 + [100] * 4), False),
+        ("int8", readings([99] * 10), True),
+        ("int8", readings([99] * 9 + [98]), False),
+        ("int8", readings([98, 102] * 5), True),
+        ("int8", readings([97, 103] * 5), False),
+        ("int8", readings([89] + [101] * 2 + [100] * 7), False),
+        ("int8", readings([100] * 10, shift=1), True),
+        ("int8", readings([100] * 10, shift=5), False),
+    ],
+)
+def test_bias_drift_the_worst_frame_and_the_places_each_have_a_limit(precision, exported, passed):
+    assert gate.compare("", readings([100] * 10), exported, gate.LIMITS[precision]).passed == passed
+
+
+@pytest.mark.parametrize(
+    "config", sorted(ROOT.glob("export/*")) + sorted(ROOT.glob("calibration/*"))
+)
+def test_each_ready_config_is_understood(run, monkeypatch, config):
+    def refuse(model, request, out):
+        raise EdgecountError(f"{model.card.name}-{request.precision}")
+
+    monkeypatch.setattr(job, "export_model", refuse)
+    wanted = f"{config.stem}-int8" if config.parent.name == "calibration" else config.stem[-5:]
+    assert wanted in run("export", "--config", config).err
 
 
 def test_a_trained_model_is_not_replaced_by_another(run, toy, tmp_path):
@@ -102,7 +134,7 @@ def test_a_new_export_leaves_no_old_files(run, toy, tmp_path):
 @pytest.mark.usefixtures("on_jetson")
 def test_on_a_jetson_an_abort_in_onnx_runtime_is_an_error():
     with pytest.raises(EdgecountError, match="nvpmodel"):
-        gate.isolated(os._exit, 134)
+        isolated(os._exit, 134)
 
 
 def _newer_opset(model):

@@ -100,7 +100,9 @@ def _limit(values: np.ndarray, peak: float, method: Method, percentile: float) -
     with redirect_stdout(io.StringIO()):  # it prints as it goes
         collector.collect({"": np.append(values, [-peak, 0, peak]).astype(np.float32)})
         low, high, *_ = collector.compute_collection_result()[""]
-    return max(-float(low), float(high))
+    # On a sparse histogram the divergence is least at a range that cuts off most of the signal.
+    least = float(np.percentile(np.abs(values), 99.9)) if entropy and len(values) else 0.0
+    return max(-float(low), float(high), least)
 
 
 def _short(values: Iterable[float]) -> list[float]:
@@ -122,22 +124,24 @@ def measure_ranges(
     tensors = layers.measured_tensors()
     session = open_session(_with_statistics(model, layers, tensors), frugal=True)
     names = [output.name for output in session.get_outputs()]
-    seen: dict[str, list[np.ndarray]] = {name: [] for name in names}
-    for frame in frames:
+    seen: dict[str, np.ndarray] = {}
+    for index, frame in enumerate(frames):
         inputs = {INPUT_NAME: frame}
         for tensor in tensors:
             batch, channels, *sides = layers.shapes[tensor]
             wanted = min(math.ceil(_SAMPLES / count / batch / channels), math.prod(sides))
             inputs[f"{tensor}/cells"] = rng.choice(math.prod(sides), wanted, replace=False)
         for name, values in zip(names, session.run(names, inputs), strict=True):
-            seen[name].append(values.copy())
+            if name not in seen:  # once: small arrays among the graph's large ones pin its memory
+                seen[name] = np.empty((count, *values.shape), np.float32)
+            seen[name][index] = values
     peaks = {t: np.array(_short(np.max(seen[f"{t}/peak"], 0))) for t in tensors}
     if not all(np.isfinite(peak).all() for peak in peaks.values()):
         raise EdgecountError("the source model's own activations are not finite. Train it again.")
     divisors, ranges = channel_divisors(model, layers, peaks), {}
     for tensor, peak in peaks.items():
         divisor = divisors.get(tensor, np.ones(len(peak)))
-        sample = np.concatenate(seen.pop(f"{tensor}/sample")) / divisor[:, None]
+        sample = seen.pop(f"{tensor}/sample") / divisor[:, None]
         ranges[tensor] = Range(
             peaks=peak.tolist(),
             means=_short(np.mean(seen[f"{tensor}/mean"], 0)),

@@ -6,7 +6,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
-import onnxruntime
+
+from edgecount.runtime.backends.ort import open_session
 
 _TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 
@@ -40,6 +41,9 @@ def fake_tensorrt(cuda, version="10.3.0"):
         def clear_flag(self, flag):
             pass
 
+        def set_flag(self, flag):
+            fake.flags.add(flag)
+
         def create_timing_cache(self, serialized_timing_cache):
             return ITimingCache(serialized_timing_cache)
 
@@ -52,13 +56,21 @@ def fake_tensorrt(cuda, version="10.3.0"):
             assert isinstance(logger, Logger)
 
         def create_network(self, flags):
-            assert flags == 1 << trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED
-            return SimpleNamespace(graph=None)
+            strong = flags == 1 << trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED
+            assert strong or (flags == 0 and trt.__version__.startswith("10."))
+            layers = [SimpleNamespace(type=kind, precision=None) for kind in trt.LayerType]
+            fake.flags = set()
+            return SimpleNamespace(strong=strong, num_layers=2, get_layer=layers.__getitem__)
 
         def create_builder_config(self):
             return IBuilderConfig()
 
         def build_serialized_network(self, network, config):
+            assert network.strong != bool(fake.flags)
+            pinned = [network.get_layer(index).precision for index in range(2)]
+            assert pinned == [None, None if network.strong else trt.float32]
+            if "half scales" in fake.fails and b"scale_fp16" in network.graph:
+                return None
             return None if "build" in fake.fails else memoryview(stamp() + network.graph)
 
     class OnnxParser:
@@ -87,7 +99,7 @@ def fake_tensorrt(cuda, version="10.3.0"):
         def __init__(self, runtime, graph):
             fake.alive.add(self)
             self._runtime = weakref.ref(runtime)
-            self._session = session = onnxruntime.InferenceSession(graph)
+            self._session = session = open_session(graph)
             # Outputs first: nothing may depend on the order.
             self._tensors = {t.name: t for t in session.get_outputs() + session.get_inputs()}
             self.num_io_tensors = len(self._tensors)
@@ -139,7 +151,14 @@ def fake_tensorrt(cuda, version="10.3.0"):
     trt.nptype = _TYPES.__getitem__
     trt.TensorIOMode = IntEnum("TensorIOMode", "INPUT OUTPUT")
     trt.MemoryPoolType = IntEnum("MemoryPoolType", "WORKSPACE")
-    trt.BuilderFlag = IntEnum("BuilderFlag", "TF32")
-    strongly_typed = 1 if version.startswith("10.") else 0
-    trt.NetworkDefinitionCreationFlag = IntEnum("Flag", {"STRONGLY_TYPED": strongly_typed})
+    trt.LayerType, trt.float32 = IntEnum("LayerType", "CONVOLUTION REDUCE"), object()
+
+    def become(version):
+        trt.__version__, ten = version, version.startswith("10.")
+        flags = "TF32 FP16 INT8 PREFER_PRECISION_CONSTRAINTS" if ten else "TF32"
+        trt.BuilderFlag = IntEnum("BuilderFlag", flags)
+        trt.NetworkDefinitionCreationFlag = IntEnum("Flag", {"STRONGLY_TYPED": int(ten)})
+
+    fake.become = become
+    become(version)
     return trt
