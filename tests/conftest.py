@@ -1,11 +1,13 @@
 import gc
 import json
 import socket
+import subprocess
 import sys
 from typing import NamedTuple
 
 import pytest
 
+from benchmarks.programs import PROJECT
 from edgecount.cli.main import main
 from edgecount.device import jetson
 from edgecount.runtime.backends import trt_library
@@ -13,6 +15,7 @@ from edgecount.runtime.backends.cuda import Cuda
 from edgecount.runtime.card import NO_GPU
 from tests.fakes.cuda import FakeCuda
 from tests.fakes.tensorrt import fake_tensorrt
+from tests.needs import needs
 from tests.toys import save_toy, write_coco
 
 
@@ -27,10 +30,11 @@ def pytest_runtest_setup(item):
 def _offline_and_apart(monkeypatch, tmp_path, request):
     """No network, no stored exports, and no TensorRT unless the test asks for it."""
 
-    def refuse(*arguments, **options):
-        raise AssertionError("the network was used")
+    def only_loopback(host, *arguments, look_up=socket.getaddrinfo, **options):
+        assert host == "127.0.0.1", "the network was used"
+        return look_up(host, *arguments, **options)
 
-    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     monkeypatch.setenv("EDGECOUNT_HOME", str(tmp_path / "store"))
     monkeypatch.chdir(tmp_path)
     if not request.node.get_closest_marker("rtx"):
@@ -77,6 +81,15 @@ def orchard(tmp_path_factory):
     write_coco(folder / "train", range(16))
     write_coco(folder / "val", range(100, 104))
     return folder
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The root of a real install on the system's Python, with its OpenCV, GStreamer and NumPy 1."""
+    needs("gst-launch-1.0", modules=["cv2", "ensurepip"])
+    root = tmp_path_factory.mktemp("unit")
+    subprocess.run(["bash", PROJECT / "jetson/install.sh", "--cpu", "--root", root], check=True)
+    return root
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def bench(subject: Subject, plan: Plan, show: Progress) -> Result:
     windows = soak_windows(timings, samples) if plan.soak_s else []
     result = Result(
         model=runner.card.name,
-        model_sha256=open_model(subject.model).identity,
+        model_sha256=runner.card.identity,
         backend=runner.backend.name,
         precision=runner.backend.precision,
         input=runner.card.input_wh,

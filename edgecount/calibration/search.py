@@ -49,8 +49,7 @@ def calibrate(
     model, count = onnx.load_from_string(source.data), len(footage)
     _log.info("Calibrating on %d frames, with %d more kept for the gate.", count, len(frames))
     inputs = inputs_from(footage.pictures(), card, frames[0].shape)
-    sha256 = card.files["fp32"].sha256
-    ranges = measure_ranges(model, sha256, inputs, count, recipe.method, recipe.percentile)
+    ranges = measure_ranges(model, card.identity, inputs, count, recipe.method, recipe.percentile)
     quantiser = Quantiser(model, ranges)
     for kept in _attempts(quantiser, card, footage, frames[0].shape):
         ranges.fp16_layers = kept

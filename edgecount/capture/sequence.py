@@ -23,6 +23,14 @@ class Frame(NamedTuple):
     size_wh: tuple[int, int]
     bgr: np.ndarray | None = None
     time_s: float | None = None
+    after_gap: bool = False
+    """The camera may have moved any distance since the frame before."""
+
+
+class Gap(NamedTuple):
+    start_s: float
+    end_s: float
+    cause: str
 
 
 def frame_of(number: int, bgr: np.ndarray, time_s: float | None = None) -> Frame:
@@ -32,12 +40,14 @@ def frame_of(number: int, bgr: np.ndarray, time_s: float | None = None) -> Frame
 class Sequence:
     """This base has no pictures: only the size and length that given detections need."""
 
-    has_pictures = False
+    has_pictures = live = False
 
     def __init__(self, name: str, info: SequenceInfo) -> None:
         self.name, self.info = name, info
         self.length, self.fps = info.length, info.fps
-        self.cut_off = False
+        self.cut_off, self.dropped = False, 0
+        self.gaps: list[Gap] = []
+        self.files: list[Path] = []
         self.problems: list[str] = []
         """After `frames`: why the count may be of less than the whole row."""
 
@@ -53,6 +63,7 @@ class VideoSequence(Sequence):
     def __init__(self, name: str, path: Path) -> None:
         self._video = Video(path)
         super().__init__(name, SequenceInfo(None, self._video.length, self._video.fps))
+        self.files = [path]
 
     def frames(self) -> Iterator[Frame]:
         for number, (bgr, time_s) in enumerate(self._video.frames(), 1):
@@ -67,14 +78,14 @@ class PhotoSequence(Sequence):
 
     def __init__(self, name: str, photos: list[Path], info: SequenceInfo) -> None:
         super().__init__(name, info._replace(length=len(photos)))
-        self._photos = photos
+        self.files = photos
         if info.length and info.length > len(photos):
             self.cut_off = True
             self.problems.append(f"it is cut off: it has {len(photos)} of {info.length} pictures")
 
     def frames(self) -> Iterator[Frame]:
         readable = False
-        for number, path in enumerate(self._photos, 1):
+        for number, path in enumerate(self.files, 1):
             try:
                 bgr = read_photo(path)
             except EdgecountError as error:

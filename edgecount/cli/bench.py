@@ -1,7 +1,6 @@
 """`edgecount bench`"""
 
 import importlib.util
-import itertools
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -10,7 +9,7 @@ import typer
 
 from edgecount.cli import options
 from edgecount.cli.config import Config
-from edgecount.cli.output import check_output_path, complain, print_json, progress_bar
+from edgecount.cli.output import check_output_path, complain, print_json, progress_bar, unused_name
 from edgecount.cli.scan_setup import SCAN_MODEL
 from edgecount.errors import EdgecountError
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 _BUDGET_MS = 14.2
-_LONGEST_SOAK_S = 8 * 3600
 
 
 def bench(
@@ -80,7 +78,7 @@ def bench(
     from edgecount.bench.result import load_results, save_results
     from edgecount.bench.workloads import Subject
 
-    scan, soak_s = scan or bool(video), options.seconds_in(soak, _LONGEST_SOAK_S) if soak else None
+    scan, soak_s = scan or bool(video), options.seconds_in(soak) if soak else None
     for given, needs, problem in (
         (image, not scan, "--image is for one model; give a scan --video."),
         (images, compare, "--images is for --compare; to time one photo, give --image."),
@@ -150,7 +148,6 @@ def _plot(results: list["Result"], path: Path | None) -> None:
         return
     from edgecount.bench.plot import plot_soak
 
-    names = (Path("soak.png" if n == 1 else f"soak-{n}.png") for n in itertools.count(1))
-    path = path or next(name for name in names if not name.exists())
+    path = path or unused_name("soak", ".png")
     plot_soak(results, path)
     _log.info("The plot is %s.", path)

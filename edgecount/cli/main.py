@@ -9,13 +9,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from edgecount import __version__
-from edgecount.cli import bench, count, evaluate, export, scan, train
+from edgecount.cli import accept, bench, count, doctor, evaluate, export, scan, serve, train
 from edgecount.cli.output import LogLines, complain
 from edgecount.errors import EdgecountError
 
-_EXTRAS = {"matplotlib": "report"} | dict.fromkeys(
-    ("torch", "timm", "safetensors", "onnxscript", "cachetools"), "train"
-)
+_EXTRAS = {
+    module: extra
+    for extra, modules in {
+        "report": "matplotlib pyproj shapely shapefile jinja2",
+        "field": "serial pynmea2 gpxpy gpsdclient flask waitress",
+        "train": "torch timm safetensors onnxscript cachetools",
+    }.items()
+    for module in modules.split()
+}
 
 app = typer.Typer(
     help="Count flowers and fruit in orchards.",
@@ -31,6 +37,9 @@ app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)
 app.command()(bench.bench)
+app.command()(serve.serve)
+app.command()(doctor.doctor)
+app.command()(accept.accept)
 
 
 def _show_version(asked: bool) -> None:

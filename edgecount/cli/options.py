@@ -13,7 +13,7 @@ def positive(value: float | None) -> float | None:
     return value
 
 
-def seconds_in(text: str, longest_s: float) -> float:
+def seconds_in(text: str, longest_s: float = 8 * 3600) -> float:
     """90s, 20m, 20 min or 1.5h. A bare number could be either."""
     parts = re.fullmatch(
         r"(\d+(?:\.\d+)?) *(s|sec|second|m|min|minute|h|hour)s?", text.strip().lower()

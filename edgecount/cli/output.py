@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import logging
 import os
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from edgecount.capture.passwords import without_passwords
 from edgecount.errors import EdgecountError
 from edgecount.files import write_whole
 
@@ -18,7 +20,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def printable(text: object) -> str:
     """A file's name may hold a newline or a terminal's escape codes."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in without_passwords(str(text)))
 
 
 class LogLines(logging.Handler):
@@ -53,6 +55,11 @@ def check_output_path(path: Path | None, *suffixes: str) -> None:
     if path and (path.is_dir() or path.suffix.lower() not in suffixes):
         raise EdgecountError(f"{path}: give a file name that ends in {' or '.join(suffixes)}.")
     _check_writable(path)
+
+
+def unused_name(stem: str, suffix: str) -> Path:
+    names = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def _check_writable(path: Path | None) -> None:

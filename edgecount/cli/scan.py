@@ -1,11 +1,14 @@
 """`edgecount scan`"""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from edgecount.capture.pipelines import live_kind
+from edgecount.cli import field_options as field
 from edgecount.cli import options, scan_setup
 from edgecount.cli.config import Config
 from edgecount.errors import EdgecountError
@@ -13,8 +16,10 @@ from edgecount.errors import EdgecountError
 
 def scan(
     sources: Annotated[
-        list[Path] | None,
-        typer.Argument(help="Videos, folders of pictures or MOT folders: one pass each."),
+        list[str] | None,
+        typer.Argument(
+            help=f"Videos, folders or surveys, one pass each; or live: {field.CAMERA_HELP}"
+        ),
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Scan the built-in synthetic row.")] = False,
     model: Annotated[
@@ -35,6 +40,24 @@ def scan(
     video: Annotated[
         Path | None, typer.Option(help="Write a marked video: NAME.marked.mp4.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The survey to record into. It is added to, never replaced.")
+    ] = None,
+    keyframes_mb: field.KeyframesMb = 2000,
+    gps: field.Gps = None,
+    gps_offset: field.GpsOffset = None,
+    side: field.Sides = None,
+    ahead: field.Ahead = None,
+    aside: field.Aside = None,
+    distance: field.Distance = None,
+    mask: field.Masks = None,
+    seconds: Annotated[
+        float | None, typer.Option(callback=options.positive, help="End a live scan after this.")
+    ] = None,
+    rotate: field.Rotate = None,
+    width: field.Width = 1280,
+    shutter_ms: field.Shutter = None,
+    gain: field.Gain = None,
     zoom: options.Zoom = None,
     backend: options.Backend = "auto",
     precision: options.Precision = None,
@@ -42,27 +65,78 @@ def scan(
     config: Config = None,
 ) -> None:
     """Count each fruit once along a row."""
-    from edgecount.capture.sequence import passes_in
-    from edgecount.cli.scan_report import ScanReport, demo_sequence
+    from edgecount.cli.scan_files import passes_of, scan_file
+    from edgecount.cli.scan_live import scan_live
+    from edgecount.cli.scan_report import ScanReport
+    from edgecount.survey.writer import open_writer
+    from edgecount.unit.files import GpsLog, open_recorder
 
-    if bool(sources) == demo:
-        raise typer.BadParameter("give videos or folders, or else --demo.")
-    passes = passes_in(sources or []) or {Path("synthetic-row"): demo_sequence}
-    if len(passes) > 1 and (mot or video):
-        raise typer.BadParameter("--mot and --video take one source at a time.")
-    scan_setup.check_one_file_each(list(passes), detections)
+    names = sources or []
+    cameras = [name for name in names if _is_camera(name)]
+    passes = [] if cameras else passes_of(list(map(Path, names)))
+    paths, count = [path for path, _ in passes], len(cameras or passes)
+    for wrong, problem in (
+        (bool(names) == demo, "give videos, folders or cameras, or else --demo."),
+        (cameras and cameras != names, "scan live cameras and files apart."),
+        (count > 1 and (mot or video), "--mot and --video take one source at a time."),
+        (gps and not out, "--gps needs --out, the survey that keeps the track."),
+        (gps_offset and (cameras or not gps), "--gps-offset is for a log beside a video."),
+        ((out or cameras) and method != "memory", "surveys and cameras need the default --method."),
+        (cameras and (detections or colour), "--detections and --colour are for files."),
+        (
+            not cameras and (seconds or rotate or shutter_ms or gain),
+            "--seconds, --rotate, --shutter-ms and --gain are for live cameras.",
+        ),
+        (
+            gps
+            and count > 1
+            and not cameras
+            and Path(gps).suffix
+            and len(gps_offset or ()) < count,
+            "with one log for several videos, give --gps-offset for each.",
+        ),
+    ):
+        if wrong:
+            raise typer.BadParameter(problem)
+    scan_setup.check_one_file_each(paths, detections)
     report = ScanReport(as_json, csv, mot, video)
-    report.check_spares(list(passes), detections)
+    report.check_spares(paths, detections, out)
+    rig = field.Rig(side, ahead, aside, distance, mask, rotate, width, shutter_ms, gain)
+    mounts, masks = rig.mounts(count, bool(gps)), rig.masks(count)
     with ExitStack() as owned:
-        detector_for = scan_setup.open_detectors(
-            owned, model, detections, threshold, zoom, backend, precision
-        )
-        how = scan_setup.open_method(owned, method, matcher, colour, backend, precision)
-        for source, open_it in passes.items():
+        if cameras:
+            loading = model or scan_setup.SCAN_MODEL, backend, precision
+            stations = rig.open_stations(owned, cameras, bool(gps), loading, zoom)
+        else:
+            detector_for = scan_setup.open_detectors(
+                owned, model, detections, threshold, zoom, backend, precision
+            )
+            how = scan_setup.open_method(owned, method, matcher, colour, backend, precision)
+        writer = owned.enter_context(open_writer(out, keyframes_mb)) if out else None
+        if cameras:
+            scan_live(stations, gps, writer, seconds, report)
+        offsets = field.one_each("gps-offset", gps_offset, count, None)
+        for (source, open_it), mount, cut, offset in zip(
+            passes, mounts, masks, offsets, strict=False
+        ):
             try:
-                report.scan(open_it(), detector_for(source), how)
+                sequence, detector, recorder = open_it(), detector_for(source), None
+                if writer:
+                    log = GpsLog(gps, offset) if gps else None
+                    settings = {"mask": cut and cut.text, "zoom": zoom, "threshold": threshold}
+                    recorder = open_recorder(
+                        writer, source, sequence, detector, mount, cut, log, settings
+                    )
+                scan_file(sequence, detector, how, cut, recorder, report)
             except (EdgecountError, OSError) as error:
+                if writer:
+                    writer.check()  # a full disk ends them all
                 report.add_failure(source, error)
     report.finish()
     if report.failures:
         raise typer.Exit(1)
+
+
+def _is_camera(name: str) -> bool:
+    """A file may have ' ! ' in its name. Any other address is a mistyped camera."""
+    return (bool(live_kind(name)) or "://" in name) and not os.path.isfile(name)

@@ -1,28 +1,19 @@
 """What `scan` prints and writes."""
 
 import logging
-from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 import typer
 
-from edgecount.capture.sequence import Sequence
 from edgecount.capture.video import is_marked
-from edgecount.cli.output import (
-    check_csv_path,
-    complain,
-    print_json,
-    printable,
-    progress_bar,
-    write_csv,
-)
-from edgecount.demo.drive_by import DriveBy
+from edgecount.cli.output import check_csv_path, complain, print_json, printable, write_csv
 from edgecount.errors import EdgecountError
 from edgecount.tracking import recorders
 from edgecount.tracking.results import Fruit
-from edgecount.tracking.scan import Detector, Method, Scan, ScanResult
+from edgecount.tracking.scan import ScanResult, Step
 
 _log = logging.getLogger(__name__)
 
@@ -41,10 +32,25 @@ _COLUMNS = (
 )
 
 
-def demo_sequence() -> Sequence:
-    row = DriveBy()
-    _log.info("The row is synthetic and its motion simulated. It has %d apples.", row.true_count)
-    return row
+class Tally:
+    """One pass's fruit by class, and the fruit itself only if a file needs it."""
+
+    def __init__(self, classes: list[str], keeps_fruit: bool) -> None:
+        self.classes, self._keeps_fruit = classes, keeps_fruit
+        self.by_class = dict.fromkeys(classes, 0)
+        self.fruit: list[Fruit] = []
+
+    def add(self, fruit: Fruit) -> None:
+        self.by_class[self.classes[fruit.class_id]] += 1
+        if self._keeps_fruit:
+            self.fruit.append(fruit)
+
+    def of(self, fruit: list[Fruit]) -> "Tally":
+        """A new one, as for a survey's fruit from all of its runs."""
+        tally = Tally(self.classes, self._keeps_fruit)
+        for one in fruit:
+            tally.add(one)
+        return tally
 
 
 class ScanReport:
@@ -55,58 +61,60 @@ class ScanReport:
         self._csv, self._mot = check_csv_path(csv), check_csv_path(mot)
         self._rows: list[tuple[object, ...]] = []
         self._counts: list[int] = []
-        self.failures = 0
+        self.failures, self.keeps_fruit = 0, bool(csv or mot)
         if video and video.suffix.lower() not in recorders.VIDEO_CODECS:
             raise typer.BadParameter(f"--video must end in {' or '.join(recorders.VIDEO_CODECS)}.")
         if video and video.exists() and not is_marked(video):
             raise EdgecountError(f"{video} exists, and may be a recording. Give a new name.")
 
-    def check_spares(self, sources: list[Path], detections: Path | None) -> None:
+    def check_spares(
+        self, sources: list[Path], detections: Path | None, survey: Path | None
+    ) -> None:
         """That no output would replace an input, or another output."""
         inputs = [source / detections for source in (Path(), *sources)] if detections else []
         taken = {path.resolve() for path in sources + inputs}
-        for output in filter(None, (self._csv, self._mot, self._video)):
+        for output in filter(None, (self._csv, self._mot, self._video, survey)):
             if output.resolve() in taken or (output.name == "gt.txt" and output.exists()):
                 raise EdgecountError(f"{output} is an input, or named twice. Give a new name.")
             taken.add(output.resolve())
 
-    def scan(self, sequence: Sequence, detector: Detector, method: Method) -> None:
-        fruit: list[Fruit] = []
-        by_class: Counter[str] = Counter()
+    def check_can_resume(self) -> None:
+        if self._mot or self._video:
+            raise EdgecountError(
+                "the survey has some of it already, so --mot and --video would miss that part."
+                " Leave them out, or give a new --out."
+            )
 
-        def on_fruit(one: Fruit) -> None:
-            by_class[detector.classes[one.class_id]] += 1
-            if self._csv or self._mot:
-                fruit.append(one)
-
-        scan = Scan(sequence, detector, method, on_fruit)
-        with ExitStack() as files, progress_bar("Scanning") as show:
+    @contextmanager
+    def files(self, tally: Tally, fps: float | None) -> Iterator[Callable[[Step], None]]:
+        """Gives a function that adds a step to the files that follow the frames."""
+        with ExitStack() as files:
             records = []
             if self._mot:
-                records.append(files.enter_context(recorders.mot_tracks(self._mot, fruit)))
+                records.append(files.enter_context(recorders.mot_tracks(self._mot, tally.fruit)))
             if self._video:
-                records.append(
-                    files.enter_context(recorders.marked_video(self._video, sequence.fps))
-                )
-            for step in scan:
-                for record in records:
-                    record(step)
-                if step.frame.number % 10 == 0:
-                    share = step.frame.number / sequence.length if sequence.length else 0.0
-                    show(min(share, 1.0), f"{step.tracker.count} so far")
+                records.append(files.enter_context(recorders.marked_video(self._video, fps)))
+
+            def record(step: Step) -> None:
+                for one in records:
+                    one(step)
+
+            yield record
+
+    def add(self, result: ScanResult, tally: Tally) -> None:
         self._rows += [
             (
-                sequence.name,
+                result.source,
                 f.track,
-                detector.classes[f.class_id],
+                tally.classes[f.class_id],
                 *f[2:6],
                 round(f.x_px, 1),
                 round(f.y_px, 1),
                 round(f.score, 3),
             )
-            for f in sorted(fruit)
+            for f in sorted(tally.fruit)
         ]
-        self._print(scan.result, {name: by_class[name] for name in detector.classes})
+        self._print(result, tally.by_class)
 
     def _print(self, result: ScanResult, by_class: dict[str, int]) -> None:
         if self._as_json:
@@ -133,13 +141,23 @@ class ScanReport:
                 frames,
                 " and on" if len(result.breaks) > _BREAKS_NAMED else "",
             )
+        if result.gaps:
+            lost_s = sum(end_s - start_s for start_s, end_s, _ in result.gaps)
+            _log.warning(
+                "%s: nothing was seen for %.0f s, in %d gap(s).",
+                result.source,
+                lost_s,
+                len(result.gaps),
+            )
+        if result.dropped:
+            _log.info("%s: %d frames gave way to newer ones.", result.source, result.dropped)
         if result.row_behind:
             _log.info("%s: %d more are in the row behind.", result.source, result.row_behind)
         for problem in result.problems:
             complain(f"{result.source}: {problem}. The count is of what could be read.")
         self.failures += bool(result.problems)
 
-    def add_failure(self, source: Path, error: Exception) -> None:
+    def add_failure(self, source: Path | str, error: Exception) -> None:
         complain(f"{source}: {str(error).removeprefix(f'{source}: ')}")
         self.failures += 1
 

@@ -75,6 +75,11 @@ class Card(_Record):
     """The graph that the engine was built from."""
     files: dict[Role, StoredFile] = {}
 
+    @property
+    def identity(self) -> str:
+        """The hash of the graph that all the other files come from."""
+        return (self.files.get("fp32") or self.files[self.precision]).sha256
+
 
 def parse_card(text: str | bytes, source: object) -> Card:
     try:

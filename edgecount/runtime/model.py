@@ -33,8 +33,7 @@ class Model:
 
     @property
     def identity(self) -> str:
-        """The hash of the graph that all the other files come from."""
-        return (self.card.files.get("fp32") or self.card.files[self.card.precision]).sha256
+        return self.card.identity
 
     def path(self, role: Role) -> Path:
         return self.folder / self.card.files[role].name

@@ -89,14 +89,14 @@ class Aligner:
             motion = refine(motion, errors, weights / (3 + rivals - weights), slopes, prior)
             expected = camera.expect(fruit, self._arm, motion)
         fit = np.log(odds * association.errors(expected, seen, pairs, 0.0).density())
-        in_old_view = beyond(seen.place - shift, camera.half) < -seen.size
+        in_old_view = camera.shows(seen.place - shift, seen.size)
         gains = fit - math.log(_REVEALED) * in_old_view[columns]
         # A possible fluke takes only what no known fruit wants, or it would grow into a twin.
         gains[evidence.may_be_fluke(fruit)[rows]] *= 0.05
         chosen = association.assign(pairs, gains)
 
         matched, lately = rows[chosen], fruit["seen_lately"]
-        due = beyond(expected.place, camera.half) < -fruit["size"] / 2
+        due = camera.shows(expected.place, fruit["size"] / 2)
         found_share = lately[matched].sum() / max(lately @ (lately * due), 1)
         due[matched], in_old_view[columns[chosen]] = True, False
         support = np.maximum(fit[chosen], 0).sum() + np.log1p(-self._detected) @ due

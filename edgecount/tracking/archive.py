@@ -1,23 +1,35 @@
 """Fruit that has left the picture, kept by its place along the row in case the camera backs up."""
 
+import secrets
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from edgecount.tracking.fruit import beyond
 from edgecount.tracking.motion import WANDER_SD
+from edgecount.tracking.results import Fruit
 
 MOST_BLOCKS = 200
 """One is added every quarter of a picture's width, so the memory reaches 50 widths back."""
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Block:
+    """It never changes, so a survey needs to store it only once, under its `key`."""
+
     fruit: np.ndarray
     counted: np.ndarray
     behind: int
     travelled: complex
     """The camera's, when this was put away."""
+    key: int = field(default_factory=lambda: secrets.randbits(63))
+
+    def counted_fruit(self) -> list[Fruit]:
+        fruit = self.fruit[self.counted]
+        numbers, place = (fruit[name] for name in Fruit._fields[:6]), fruit["best_place"]
+        columns = *numbers, fruit["abeam_s"], place.real, place.imag, fruit["best_score"]
+        return list(map(Fruit._make, zip(*(column.tolist() for column in columns), strict=True)))
 
 
 class Archive:
@@ -47,7 +59,7 @@ class Archive:
         near = beyond(place + parallax * (travelled - then), half) < margin_px
         for index in np.flatnonzero(near)[::-1]:
             block = self._take(index)
-            fruit, moved = block.fruit, travelled - block.travelled
+            fruit, moved = block.fruit.copy(), travelled - block.travelled
             fruit["place"] += fruit["parallax"] * moved
             fruit["lever"] += moved
             fruit["place_var"] += (WANDER_SD * margin_px * 2) ** 2

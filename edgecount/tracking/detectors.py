@@ -1,5 +1,6 @@
 """Where a scan's detections come from: a model, or a file."""
 
+import hashlib
 import logging
 from pathlib import Path
 
@@ -28,6 +29,17 @@ class ModelDetector:
         self._counter, self._fixed_zoom = counter, zoom
         self._following: FollowingZoom | None = None
         self.threshold, self.classes = counter.card.readout.threshold, counter.card.classes
+        card, backend = counter.card, counter.backend
+        self.record: dict[str, object] = {
+            "name": card.name,
+            "sha256": card.identity,
+            "classes": self.classes,
+            "threshold": self.threshold,
+            "precision": backend.precision,
+            "backend": backend.name,
+            "credit": card.credit,
+        }
+        """What a survey keeps of it."""
 
     def __call__(self, frame: Frame) -> Found:
         if frame.bgr is None:
@@ -49,12 +61,18 @@ class GivenDetections:
         self._file = MotFile(path)
         self.threshold, self.classes = threshold or GIVEN_THRESHOLD, ["fruit"]
         self.last_frame = self._file.last_frame
+        self.record: dict[str, object] = {
+            "name": "given detections",
+            "sha256": hashlib.sha256(self._file.boxes_xyxy.tobytes()).hexdigest(),
+            "classes": self.classes,
+            "threshold": self.threshold,
+        }
         scores = self._file.scores
         if not len(scores):
             _log.warning("%s is empty, so the count is 0.", path)
         unscored = (scores == -1).all()  # what MOT writes for a value that it does not have
         self._scores = np.ones(len(scores)) if unscored else scores
-        if len(scores) and not DOUBTFUL_SHARE * self.threshold <= self._scores.max() <= 1:
+        if len(scores) and not self.threshold <= self._scores.max() <= 1:
             raise EdgecountError(
                 f"{path}: its highest score is {self._scores.max():g}. Scores run from 0 to 1, and"
                 f" --threshold, now {self.threshold}, is the least that would count in one photo."

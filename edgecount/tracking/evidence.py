@@ -9,7 +9,6 @@ from collections import deque
 
 import numpy as np
 
-from edgecount.tracking.fruit import beyond
 from edgecount.tracking.motion import Camera
 
 _VIEW_WIDTHS = 0.03
@@ -41,16 +40,25 @@ class Views:
     def standing(self) -> bool:
         return self._frames > _FRAMES_A_VIEW
 
+    @property
+    def state(self) -> np.ndarray:
+        return np.array([*self._past, (self._spot, self._frames)], complex)
+
+    @state.setter
+    def state(self, values: np.ndarray) -> None:
+        self._past.extend((spot, int(frames.real)) for spot, frames in values[:-1].tolist())
+        self._spot, self._frames = complex(values[-1, 0]), int(values[-1, 1].real)
+
     def add_earlier_misses(self, new: np.ndarray) -> None:
         spots, frames = np.array([*self._past, (self._spot, self._frames - 1)]).T
         then = new["place"][:, None] + new["parallax"][:, None] * (spots - self._camera.travelled)
-        could = beyond(then, self._camera.half) < 0
+        could = self._camera.shows(then)
         new["views"], new["view_frames"] = could[:, :-1].sum(1), could[:, -1] * frames[-1].real
         new["misses"] = could @ frames.real
 
     def record(self, fruit: np.ndarray, rows: np.ndarray, strengths: np.ndarray) -> None:
         """Add this frame, in which the fruit in `rows` was detected."""
-        missed = beyond(fruit["place"], self._camera.half) < 0
+        missed = self._camera.shows(fruit["place"])
         missed[rows] = False
         if len(rows) < _BLIND_BELOW:
             known = missed & (fruit["detections"] >= _NO_FLUKE_DETECTIONS)

@@ -40,6 +40,8 @@ FRUIT = np.dtype(
         ("best_frame", "i8"),
         ("best_place", "c16"),
         ("best_score", "f8"),
+        ("abeam_s", "f8"),  # when it was detected nearest to the picture's centre
+        ("abeam_px", "f8"),
         ("class_id", "i8"),
         ("colour", "f4", 3),
     ],
@@ -108,7 +110,7 @@ def new_fruit(
     )
     fruit["parallax"] = mean
     fruit["parallax_var"] = square / total - mean**2 + (_PARALLAX_SD * mean) ** 2
-    fruit["seen_lately"] = 0.6
+    fruit["seen_lately"], fruit["abeam_px"] = 0.6, np.inf
     return fruit
 
 

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from scipy import fft
 
+from edgecount.capture.mask import Mask
+
 _THUMBNAIL_PX = 96
 _LEAST_OVERLAP = 0.25
 _LEAST_MERIT = 0.25
@@ -29,11 +31,15 @@ def has_detail(grey: np.ndarray) -> bool:
     return bool(_detail(grey).std(1).mean() >= _LEAST_CONTRAST)
 
 
-def picture_shift(before: np.ndarray, after: np.ndarray) -> complex | None:
+def picture_shift(
+    before: np.ndarray, after: np.ndarray, mask: Mask | None = None
+) -> complex | None:
     """In shares of the longer side, or None if the thumbnails show nothing in common."""
     # Signs only, so that a few bright edges do not outweigh the foliage.
     first, second = (np.tanh(_detail(grey) / _LEAST_CONTRAST) for grey in (before, after))
     height, width = first.shape
+    if mask:  # the tractor stands still in the picture
+        first, second = (detail * mask.grid(width, height) for detail in (first, second))
     padded = 2 * height, 2 * width  # so that a long shift is not mistaken for a short one back
     products = fft.fftshift(fft.irfft2(fft.rfft2(first, padded).conj() * fft.rfft2(second, padded)))
     overlap = np.outer(*(1 - np.abs(np.arange(-side, side)) / side for side in (height, width)))

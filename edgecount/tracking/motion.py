@@ -5,7 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from edgecount.capture.mask import Mask
 from edgecount.tracking.association import Errors, Expected
+from edgecount.tracking.fruit import beyond
 
 # Lengths are in widths of the picture.
 WANDER_SD = 0.012
@@ -34,12 +36,29 @@ class Camera:
     The two are told apart by slack: travel is only what drags a tether along.
     """
 
-    def __init__(self, size_wh: tuple[int, int]) -> None:
+    def __init__(self, size_wh: tuple[int, int], mask: Mask | None = None) -> None:
+        self._mask = mask
         self.half = complex(*size_wh) / 2
         self.width_px = float(max(size_wh))
         self.travelled = 0j
         self._tether = 0j
         self._twist_var = (2 * _LEAST_TWIST_SD) ** 2
+
+    def shows(self, place: np.ndarray, margin_px: np.ndarray | float = 0.0) -> np.ndarray:
+        inside = beyond(place, self.half) < -margin_px
+        if self._mask is None:
+            return inside
+        across, down = place.real / self.half.real, place.imag / self.half.imag
+        return inside & self._mask.shows((across + 1) / 2, (down + 1) / 2)
+
+    @property
+    def state(self) -> np.ndarray:
+        return np.array([self.travelled, self._tether, self._twist_var])
+
+    @state.setter
+    def state(self, values: np.ndarray) -> None:
+        self.travelled, self._tether, twist_var = values.tolist()
+        self._twist_var = twist_var.real
 
     def travel_in(self, shift: complex) -> complex:
         tether = self._tether + shift

@@ -45,15 +45,17 @@ class PairwiseCounter:
         identities[~new] = self._identities[self.links[~new]]
         self.count += int(new.sum())
         self._patches, self._identities = patches, identities
-        self._note(found)
+        self._note(found, self.frames - 1 if time_s is None else time_s)
         return identities
 
-    def _note(self, found: Found) -> None:
+    def _note(self, found: Found, time_s: float) -> None:
         before, self._in_view = self._in_view, {}
         for index, track in enumerate(self._identities.tolist()):
             class_id = 0 if found.class_ids is None else int(found.class_ids[index])
             (x, y), score = found.points_xy[index].tolist(), float(found.scores[index])
-            now = Fruit(track, class_id, self.frames, self.frames, 1, self.frames, x, y, score)
+            now = Fruit(
+                track, class_id, self.frames, self.frames, 1, self.frames, time_s, x, y, score
+            )
             if old := self._in_view.get(track) or before.pop(track, None):
                 now = (now if score > old.score else old)._replace(
                     first_frame=old.first_frame,

@@ -12,6 +12,8 @@ class Fruit(NamedTuple):
     last_frame: int
     detections: int
     best_frame: int
+    time_s: float
+    """When the camera passed it. Frames that have no times are a second apart."""
     x_px: float
     y_px: float
     score: float

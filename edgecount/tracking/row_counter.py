@@ -1,9 +1,11 @@
 """Counting each fruit once along a row. docs/scan.md explains the method."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from edgecount.capture.mask import Mask
 from edgecount.errors import EdgecountError
 from edgecount.runtime.result import Found
 from edgecount.tracking import appearance, association, image_motion
@@ -19,6 +21,17 @@ GIVEN_THRESHOLD = 0.3
 
 _SURE_SUPPORT, _LOST_SUPPORT = 8.0, -1.5
 _SECOND_CHANCE_FRAMES = 30
+_UNSURE = ("_shift", "_thumbnail", "_time_s", "_step_s")  # each may be None
+
+
+class Memory(NamedTuple):
+    state: dict[str, np.ndarray]
+    blocks: dict[int, Block]
+    """All the fruit that has not gone to `on_fruit` yet."""
+
+    @property
+    def frames(self) -> int:
+        return int(self.state["tallies"][2])
 
 
 class RowCounter:
@@ -34,10 +47,11 @@ class RowCounter:
         threshold: float = GIVEN_THRESHOLD,
         on_fruit: Callable[[Fruit], None] = lambda fruit: None,
         use_colour: bool = False,
+        mask: Mask | None = None,
     ) -> None:
-        self._size_wh, self._threshold = size_wh, threshold
+        self._size_wh, self._threshold, self._mask = size_wh, threshold, mask
         self._on_fruit, self._use_colour = on_fruit, use_colour
-        self._stretch = Stretch(size_wh)
+        self._stretch = Stretch(size_wh, mask)
         self._before_break: Stretch | None = None
         self._shift: complex | None = None
         self._thumbnail: np.ndarray | None = None
@@ -49,6 +63,8 @@ class RowCounter:
         """The frames, counted from 1, that had nothing in common with the one before."""
         self.behind = 0
         """Fruit left out as the row behind. It is complete after `finish`."""
+        self.moved = 0j
+        """How far the scene has gone by, in widths of the picture. Backing up takes it back."""
 
     @property
     def count(self) -> int:
@@ -77,7 +93,9 @@ class RowCounter:
         if self._use_colour and bgr is not None and found.count:
             colours = appearance.colours(bgr, seen.place, seen.size)
             alignment = alignment and self._settle_by_colour(alignment, colours)
+        camera, before = self._stretch.camera, self._stretch.camera.travelled
         rows, new = self._stretch.advance(seen, alignment, self._shift or 0j)
+        self.moved += (camera.travelled - before) / camera.width_px
         if alignment and len(alignment.chosen):
             self._shift = alignment.motion.shift
         identities = self._note(found, seen, rows, new)
@@ -92,6 +110,45 @@ class RowCounter:
         self._end_stretch()
         self._drop_stretch_before_break()
         return self._retired
+
+    def forget_pace(self) -> None:
+        """After a gap in the frames, which the last step says nothing about."""
+        self._shift = self._step_s = self._time_s = None
+
+    def memory(self) -> Memory:
+        """A copy of all that it knows, from which `restore` carries on."""
+        state = {
+            "size_wh": np.array(self._size_wh),
+            "tallies": np.array([self._tracks, self._retired, self.frames, self.behind]),
+            "breaks": np.array(self.breaks, int),
+            "moved": np.array(self.moved),
+        }
+        unsure = {name: getattr(self, name) for name in _UNSURE}
+        state |= {name: np.array(value) for name, value in unsure.items() if value is not None}
+        blocks: list[Block] = []
+        for name, stretch in (("now", self._stretch), ("before", self._before_break)):
+            if stretch:
+                own = list(stretch.blocks())
+                state |= {f"{name}.{key}": value for key, value in stretch.state(own).items()}
+                blocks += own
+        return Memory(state, {block.key: block for block in blocks})
+
+    def restore(self, memory: Memory) -> None:
+        """Into a new counter. If the picture's size has changed, only the totals carry over."""
+        state = memory.state
+        self._tracks, self._retired, self.frames, self.behind = state["tallies"].tolist()
+        self.breaks, self.moved = state["breaks"].tolist(), state["moved"].item()
+        if tuple(state["size_wh"]) != self._size_wh:
+            for block in memory.blocks.values():
+                self._retire(block)
+            return
+        for name in state.keys() & _UNSURE:
+            setattr(self, name, state[name] if state[name].ndim else state[name].item())
+        if "before.blocks" in state:
+            self._before_break = Stretch(self._size_wh, self._mask)
+        for name, stretch in (("now.", self._stretch), ("before.", self._before_break)):
+            if stretch:
+                stretch.restore({k.removeprefix(name): v for k, v in state.items()}, memory.blocks)
 
     def _scale_shift_to(self, time_s: float | None) -> None:
         """A dropped frame makes the next step that much longer."""
@@ -112,7 +169,7 @@ class RowCounter:
             return alignment
         lost = alignment is not None and alignment.support < _LOST_SUPPORT and len(seen.place) >= 3
         if before is not None and now is not None and image_motion.has_detail(now):
-            shift = image_motion.picture_shift(before, now)
+            shift = image_motion.picture_shift(before, now, self._mask)
             if shift is not None:
                 self._shift = shift * self._stretch.camera.width_px
                 return self._stretch.align(seen, self._shift, measured=True)
@@ -159,13 +216,17 @@ class RowCounter:
         best = rows[better]
         fruit["best_score"][best], fruit["best_frame"][best] = found.scores[better], self.frames
         fruit["best_place"][best] = seen.place[better] + self._stretch.camera.half
+        off_centre = np.abs(seen.place)
+        nearer = off_centre < fruit["abeam_px"][rows] - 0.5 * seen.size  # shaking is not nearer
+        fruit["abeam_px"][rows[nearer]] = off_centre[nearer]
+        fruit["abeam_s"][rows[nearer]] = self.frames - 1 if self._time_s is None else self._time_s
         if found.class_ids is not None:
             fruit["class_id"][best] = found.class_ids[better]
         return fruit["track"][rows]
 
     def _end_stretch(self) -> None:
         self._drop_stretch_before_break()
-        self._before_break, self._stretch = self._stretch, Stretch(self._size_wh)
+        self._before_break, self._stretch = self._stretch, Stretch(self._size_wh, self._mask)
 
     def _drop_stretch_before_break(self) -> None:
         for block in self._before_break.blocks() if self._before_break else ():
@@ -175,11 +236,5 @@ class RowCounter:
     def _retire(self, block: Block) -> None:
         self._retired += int(block.counted.sum())
         self.behind += block.behind
-        fruit = block.fruit[block.counted]
-        numbers = [fruit[name] for name in Fruit._fields[:-3]]
-        place = fruit["best_place"]
-        for row in zip(
-            *(c.tolist() for c in (*numbers, place.real, place.imag, fruit["best_score"])),
-            strict=True,
-        ):
-            self._on_fruit(Fruit._make(row))
+        for fruit in block.counted_fruit():
+            self._on_fruit(fruit)

@@ -1,10 +1,11 @@
 """The memory of one unbroken stretch of row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from edgecount.capture.mask import Mask
 from edgecount.tracking import evidence, layers
 from edgecount.tracking.alignment import Aligner, Alignment
 from edgecount.tracking.archive import Archive, Block
@@ -30,8 +31,8 @@ class Matched(NamedTuple):
 class Stretch:
     """`fruit` is what is in or near the picture. The rest is in the archive and costs no time."""
 
-    def __init__(self, size_wh: tuple[int, int]) -> None:
-        self.camera = Camera(size_wh)
+    def __init__(self, size_wh: tuple[int, int], mask: Mask | None = None) -> None:
+        self.camera = Camera(size_wh, mask)
         self.fruit = np.zeros(0, FRUIT)
         self._views, self._archive = evidence.Views(self.camera), Archive()
         self._tidied_at = self._drift = 0j
@@ -143,7 +144,24 @@ class Stretch:
     def blocks(self) -> Iterator[Block]:
         yield from self._archive.blocks
         counted, behind = self.verdicts()
-        yield Block(self.fruit, counted, int(behind.sum()), self.camera.travelled)
+        yield Block(self.fruit.copy(), counted, int(behind.sum()), self.camera.travelled)
+
+    def state(self, blocks: list[Block]) -> dict[str, np.ndarray]:
+        """With its `blocks`, all that `restore` needs."""
+        return {
+            "blocks": np.array([block.key for block in blocks]),
+            "camera": self.camera.state,
+            "views": self._views.state,
+            "places": np.array([self._tidied_at, self._drift]),
+        }
+
+    def restore(self, state: Mapping[str, np.ndarray], blocks: Mapping[int, Block]) -> None:
+        *archived, near = (blocks[key] for key in state["blocks"].tolist())
+        for block in archived:
+            list(self._archive.put(block, self.camera.half))
+        self.fruit = near.fruit.copy()
+        self.camera.state, self._views.state = state["camera"], state["views"]
+        self._tidied_at, self._drift = state["places"].tolist()
 
 
 def joined(*parts: np.ndarray) -> np.ndarray:

@@ -1,0 +1,105 @@
+"""A live GPS receiver, on a serial port or behind gpsd. It reconnects for ever."""
+
+import datetime
+import itertools
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import serial
+from gpsdclient import GPSDClient
+
+from edgecount.capture.nmea import DAY_S, Fix, NmeaReader, on_earth
+from edgecount.errors import EdgecountError
+
+_log = logging.getLogger(__name__)
+
+_GPSD = re.compile(r"gpsd(?:://([\w.-]+)?(?::(\d{1,5}))?/?)?", re.IGNORECASE)
+_SERIAL = re.compile(r"(/dev/.+?)(?:@(\d+))?")
+_BAUDS = (9600, 115200, 38400, 4800, 57600, 19200, 230400, 460800)
+_SILENT_S, _RETRY_S = 3.0, 1.0
+_GPSD_QUALITIES = {0: "gps", 1: "gps", 2: "dgps", 3: "rtk", 4: "rtk float", 6: "gps", 9: "gps"}
+
+
+def check_receiver(source: str) -> None:
+    if not (_GPSD.fullmatch(source) or _SERIAL.fullmatch(source)):
+        raise EdgecountError(
+            f"'{source}' is not a live GPS. Give /dev/ttyACM0, /dev/ttyUSB0@38400, gpsd or"
+            " gpsd://HOST:PORT."
+        )
+
+
+class Receiver:
+    def __init__(self, source: str) -> None:
+        check_receiver(source)
+        self.source = source
+        self.on_fix: Callable[[float, Fix], None] = lambda time_s, fix: None
+        """Gets each fix with its arrival by `time.monotonic`, in the receiver's thread."""
+        self.fault: str | None = "it is starting"
+        """Why it is not talking. One that talks may still have no fix."""
+        self._latest: tuple[float, Fix] | None = None
+        self._closing = threading.Event()
+        self._bauds = itertools.cycle(_BAUDS)
+        self._baud = next(self._bauds)
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    @property
+    def fix(self) -> Fix | None:
+        latest = self._latest
+        return latest[1] if latest and time.monotonic() - latest[0] < _SILENT_S else None
+
+    def close(self) -> None:
+        self._closing.set()
+
+    def _follow(self) -> None:
+        while not self._closing.is_set():
+            try:
+                for fix in self._from_gpsd() if _GPSD.fullmatch(self.source) else self._from_port():
+                    self.fault = None
+                    if self._closing.is_set():
+                        return
+                    if fix and not (self._latest and self._is_repeat(fix, self._latest[1])):
+                        self._latest = time.monotonic(), fix
+                        self.on_fix(*self._latest)
+                fault = "it sends no positions"
+            except (OSError, ValueError) as error:
+                fault = str(error) or type(error).__name__
+            if fault != self.fault:
+                _log.warning("GPS %s: %s. Trying again.", self.source, fault)
+            self.fault = fault
+            self._closing.wait(_RETRY_S)
+
+    @staticmethod
+    def _is_repeat(fix: Fix, last: Fix) -> bool:
+        return (fix.time_s - last.time_s) % DAY_S == 0
+
+    def _from_port(self) -> Iterator[Fix | None]:
+        """Ends when nothing valid comes, after which the next baud rate is tried."""
+        device, baud = _SERIAL.fullmatch(self.source).groups()  # type: ignore[union-attr]
+        reader, heard_s = NmeaReader(), time.monotonic()
+        with serial.Serial(device, int(baud or self._baud), timeout=0.5) as port:
+            rest = b""
+            while time.monotonic() - heard_s < _SILENT_S:
+                *lines, rest = (rest[-500:] + port.read(port.in_waiting or 1)).split(b"\n")
+                for line in lines:
+                    before, fix = reader.sentences, reader.read(line.decode("ascii", "replace"))
+                    if reader.sentences > before:
+                        heard_s = time.monotonic()
+                        yield fix
+        if not reader.sentences:
+            self._baud = next(self._bauds)
+
+    def _from_gpsd(self) -> Iterator[Fix | None]:
+        host, port = _GPSD.fullmatch(self.source).groups()  # type: ignore[union-attr]
+        with closing(GPSDClient(host or "127.0.0.1", port or 2947, 2 * _SILENT_S)) as client:
+            for report in client.dict_stream(convert_datetime=True, filter=["TPV"]):
+                quality, moment = _GPSD_QUALITIES.get(report.get("status", 1)), report.get("time")
+                located = report.get("mode", 0) >= 2 and report.keys() >= {"lat", "lon"}
+                if located and quality and isinstance(moment, datetime.datetime):
+                    utc_s = moment.replace(tzinfo=datetime.timezone.utc).timestamp()
+                    yield on_earth(Fix(utc_s, report["lat"], report["lon"], quality))
+                else:
+                    yield None

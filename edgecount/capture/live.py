@@ -1,0 +1,47 @@
+"""A camera's frames as one pass along a row."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from edgecount.capture.camera import Camera
+from edgecount.capture.mot import SequenceInfo
+from edgecount.capture.sequence import Frame, Gap, Sequence, frame_of
+
+_POLL_S = 0.2
+_LONGEST_STEP_S = 1.0
+
+
+class LiveSequence(Sequence):
+    """It runs until `stop` is set. Times count from `origin_s`, by `time.monotonic`."""
+
+    has_pictures = live = True
+
+    def __init__(self, camera: Camera, stop: threading.Event, origin_s: float) -> None:
+        super().__init__(camera.settings.name, SequenceInfo())
+        self._camera, self._stop, self._origin_s = camera, stop, origin_s
+        self._dropped_before = camera.dropped
+        self.on_idle: Callable[[Gap | None], None] = lambda gap: None
+        """Called while no frame comes, with the gap so far if it is one, and at the end."""
+
+    def frames(self) -> Iterator[Frame]:
+        camera, number, in_gap = self._camera, 0, False
+        last_s = time.monotonic() - self._origin_s
+        while not self._stop.is_set():
+            ended, fault, asked_s = camera.ended, camera.fault, time.monotonic()
+            shot = camera.take(_POLL_S)
+            if shot is None and ended:
+                break
+            now_s = (shot.time_s if shot else asked_s) - self._origin_s
+            self.dropped = camera.dropped - self._dropped_before
+            if now_s - last_s > _LONGEST_STEP_S and (in_gap or shot is None):
+                cause = fault or (self.gaps[-1].cause if in_gap else "it sent no new picture")
+                self.gaps[len(self.gaps) - in_gap :] = [Gap(last_s, now_s, cause)]
+                in_gap = True
+            if shot is None or in_gap:
+                self.on_idle(self.gaps[-1] if in_gap else None)
+            if shot and (now_s > last_s or not number):
+                number += 1
+                yield frame_of(number, shot.bgr, now_s)._replace(after_gap=in_gap or number == 1)
+                last_s, in_gap = now_s, False
+        self.on_idle(None)

@@ -1,0 +1,181 @@
+#!/usr/bin/env bash
+# Installs or updates edgecount on a Jetson, from an offline bundle or, with a network, a checkout.
+#   sudo bash install.sh [--cpu] [--root DIR]
+# --cpu is for a machine that is no Jetson. --root puts it all under DIR, with no user or service.
+# Each release has its own environment, and `current` moves to one only when its self-test passes.
+set -euo pipefail
+umask 022
+
+fail() { echo "error: $*" >&2; exit 1; }
+
+root='' cpu=false
+while [ $# -gt 0 ]; do
+    case $1 in
+        --cpu) cpu=true ;;
+        --root) root=${2?--root needs a folder}; shift ;;
+        *) echo "usage: install.sh [--cpu] [--root DIR]" >&2; exit 2 ;;
+    esac
+    shift
+done
+[ -z "$root" ] || root=$(realpath -m "$root")
+source=$(cd "$(dirname "$0")/.." && pwd)
+python=/usr/bin/python3
+opt=$root/opt/edgecount state=$root/var/lib/edgecount config=$root/etc/edgecount/unit.toml
+has_service() { [ -z "$root" ] && [ -d /run/systemd/system ]; }
+
+check_machine() {
+    [ -n "$root" ] || [ "$(id -u)" = 0 ] || fail "run this with sudo."
+    jetpack=6 needs=(cv2) remedy=python3-opencv
+    if ! $cpu; then
+        local l4t
+        l4t=$(sed -nE '1s/^# R([0-9]+) \(release\), REVISION: ([0-9]+).*/\1 \2/p' \
+            "$root/etc/nv_tegra_release" 2>/dev/null) || true
+        [ -n "$l4t" ] || fail "this is not a Jetson. To install for its CPU anyway, add --cpu."
+        read -r major minor <<<"$l4t"
+        ((major * 100 + minor >= 3604)) || fail "L4T $major.$minor is too old. Flash JetPack 6.1 or later."
+        ((major == 36)) || jetpack=7
+        needs+=(tensorrt) remedy=nvidia-jetpack
+    fi
+    for module in "${needs[@]}"; do
+        "$python" -s -c "import $module" 2>/dev/null ||
+            fail "the system's Python cannot import $module. With a network: sudo apt install $remedy"
+    done
+    wheels=$source/wheels/jetpack$jetpack
+    if $cpu || [ ! -d "$source/wheels" ]; then
+        wheels=''
+        "$python" -c 'import ensurepip' 2>/dev/null ||
+            fail "Python has no pip or venv. Use an offline bundle, or: sudo apt install python3-venv"
+    else
+        [ -d "$wheels" ] || fail "this bundle has no wheels for JetPack $jetpack. Make one that has."
+    fi
+}
+
+name_release() {
+    local sums
+    if [ -f "$source/SHA256SUMS" ]; then
+        (cd "$source" && sha256sum --check --quiet SHA256SUMS) || fail "the bundle is damaged. Copy it again."
+        sums=$(cat "$source/SHA256SUMS")
+        package=$source/$(grep -oE 'edgecount-[^/]*\.whl$' "$source/SHA256SUMS")
+    else
+        sums=$(cd "$source" && find edgecount jetson deploy pyproject.toml -type f ! -name '*.pyc' \
+            -print0 | sort -z | xargs -0 sha256sum)
+        package=$source
+    fi
+    # A new JetPack needs new bindings and engines, even for the same edgecount.
+    release=$opt/releases/$(cat - "$root/etc/nv_tegra_release" <<<"$sums" 2>/dev/null | sha256sum | cut -c1-12 || true)
+}
+
+make_environment() {
+    rm -rf "$release"
+    local pip needed=(-r "$source/jetson/requirements.txt" -c "$source/jetson/constraints-jetpack$jetpack.txt")
+    $cpu || needed+=(cuda-bindings)
+    if [ -n "$wheels" ]; then  # pip runs from its own wheel, so the system needs none
+        "$python" -m venv --system-site-packages --without-pip "$release"
+        pip=("$release/bin/python" "$(echo "$wheels"/pip-*.whl)/pip" install --no-index --find-links "$wheels")
+        needed+=(pip)
+    else
+        "$python" -m venv --system-site-packages "$release"
+        pip=("$release/bin/python" -m pip install)
+    fi
+    "${pip[@]}" --quiet "${needed[@]}"
+    "${pip[@]}" --quiet --no-deps "$package"
+}
+
+make_folders() {
+    mkdir -p "$state/surveys" "$state/exports" "$(dirname "$config")" "$root/usr/local/bin"
+    [ -f "$config" ] || install -m 640 "$source/deploy/unit.toml" "$config"
+    [ -z "$root" ] || return 0
+    id edgecount >/dev/null 2>&1 || useradd --system --user-group --home-dir "$state" --shell /usr/sbin/nologin edgecount
+    for group in video render dialout; do
+        ! getent group $group >/dev/null || usermod --append --groups $group edgecount
+    done
+    chown edgecount: "$state/surveys"
+    chgrp edgecount "$config"
+}
+
+self_test() {
+    local command=("$release/bin/edgecount") settings
+    export EDGECOUNT_HOME=$state
+    "${command[@]}" serve --config "$config" --check
+    settings=$("$release/bin/python" -c 'import sys, tomli
+unit = {key.lower(): value for key, value in tomli.loads(open(sys.argv[1], encoding="utf-8-sig").read()).items()}
+print(unit.get("precision", "fp16").lower(), unit.get("model", "apple-boxes"))' "$config")
+    read -r precision model <<<"$settings"
+    if ! $cpu; then
+        "${command[@]}" export apple --fp16
+        "${command[@]}" export "$model" "--$precision"
+    fi
+    # The camera and GPS may not be plugged in yet, and are no reason to refuse the software.
+    "${command[@]}" doctor --model "$model" --surveys "$state/surveys"
+}
+
+point_current_at() {
+    sync
+    ln -sfn "$1" "$opt/current.new"
+    mv -T "$opt/current.new" "$opt/current"
+    sync
+}
+
+start_service() {
+    has_service || return 0
+    install -m 644 "$opt/current/edgecount.service" /etc/systemd/system/edgecount.service
+    systemctl daemon-reload
+    systemctl enable --quiet edgecount
+    systemctl restart edgecount  # which waits until it has loaded its engine and says so
+}
+
+roll_back() {
+    trap - EXIT
+    set +e
+    if [ -d "$state/exports.before" ]; then
+        rm -rf "$state/exports" && mv "$state/exports.before" "$state/exports"
+    fi
+    if [ -n "$previous" ]; then
+        point_current_at "$previous"
+        start_service
+    else
+        rm -f "$opt/current"
+    fi
+    rm -rf "$release"
+    fail "the new release failed, as shown above. ${previous:+The one before it is running again.}"
+}
+
+check_machine
+name_release
+mkdir -p "$opt/releases"
+exec 9>"$opt/lock"
+flock --nonblock 9 || fail "another install is running."
+previous=$(readlink "$opt/current" || true)
+if [ "$previous" = "$release" ]; then
+    make_folders
+    ! has_service || systemctl is-active --quiet edgecount || start_service
+    echo "This release is already installed."
+    exit 0
+fi
+
+trap roll_back EXIT
+cd /
+make_environment
+cp "$source/deploy/edgecount.service" "$release"
+make_folders
+! has_service || systemctl stop edgecount 2>/dev/null || true  # a build needs its memory
+if [ ! -d "$state/exports.before" ]; then  # else it is from an update that lost power
+    rm -rf "$state/exports.copying"
+    cp -a "$state/exports" "$state/exports.copying"
+    mv "$state/exports.copying" "$state/exports.before"
+fi
+self_test
+# The engineer's own `edgecount export` then builds the engine that the service runs.
+if [ -z "$root" ]; then
+    chown "${SUDO_USER:-root}" "$state"
+    chown -R "${SUDO_USER:-root}" "$state/exports"
+fi
+point_current_at "$release"
+ln -sfn "$opt/current/bin/edgecount" "$root/usr/local/bin/edgecount"
+start_service
+trap - EXIT
+rm -rf "$state/exports.before"
+for old in "$opt"/releases/*; do
+    [ "$old" = "$release" ] || [ "$old" = "$previous" ] || rm -rf "$old"
+done
+echo "Installed. Set the cameras in $config, then run: sudo edgecount doctor --config $config"

@@ -1,0 +1,132 @@
+import os
+import threading
+import time
+from contextlib import closing, contextmanager
+from functools import reduce
+from pathlib import Path
+
+import pytest
+
+from benchmarks.programs import free_port, listening, running, until
+from edgecount import EdgecountError
+from edgecount.capture.gps_log import read_gps_log, video_start_s
+from edgecount.capture.gps_receiver import Receiver
+from edgecount.capture.nmea import Fix, NmeaReader
+from tests.needs import needs
+
+NEW_YEAR_S = 1798761600  # 2027
+
+
+def sentence(body):
+    return f"${body}*{reduce(lambda a, b: a ^ b, body.encode()):02X}\r\n"
+
+
+def gga(clock="120000.00", place="3330.0000,S,07045.0000,W", quality=4, talker="GN"):
+    return sentence(f"{talker}GGA,{clock},{place},{quality},12,0.8,100.0,M,30.0,M,,")
+
+
+def rmc(clock="120000.00", place="3330.0000,S,07045.0000,W", date="010127", state="A", mode="A"):
+    return sentence(f"GNRMC,{clock},{state},{place},2.0,90.0,{date},3.1,E,{mode}")
+
+
+def read(*lines):
+    Path("track.nmea").write_text("".join(lines))
+    return read_gps_log(Path("track.nmea"))
+
+
+@pytest.mark.parametrize("talker", ["GP", "GN", "GL", "GA", "BD", "II"])
+def test_any_talker_in_the_south_and_west(talker):
+    assert NmeaReader().read(gga(talker=talker)) == Fix(43200, -33.5, -70.75, "rtk", False)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        gga().replace("3330", "3331"),
+        gga()[:-5],
+        gga(quality=0),
+        gga(quality=6),
+        gga(place=",,,"),
+        gga(place="0000.0000,N,00000.0000,E"),
+        gga(place="9930.0000,N,07045.0000,W"),
+        gga(clock=""),
+        rmc(state="V"),
+        rmc(mode="E"),
+        "\xb5b\x01\x07$",
+    ],
+)
+def test_what_is_no_position_gives_none(line):
+    assert NmeaReader().read(line) is None
+
+
+def test_midnight_with_and_without_dates():
+    clocks = ["235959.50", "000000.50", "000001.50"]
+    undated = read(*map(gga, clocks))
+    assert [fix.time_s for fix in undated] == [86399.5, 86400.5, 86401.5]
+    dated = read(gga(clocks[0]), gga(clocks[1]), rmc(clocks[1]), f"NMEA,{gga(clocks[2])[:-2]},17\n")
+    assert [fix.time_s - NEW_YEAR_S for fix in dated] == [-0.5, 0.5, 1.5]
+
+
+def test_gpx_in_any_time_zone():
+    times = ["2027-01-01T00:00:00Z", "2027-01-01T02:00:01.5+02:00", "2027-01-01T00:00:03"]
+    points = "".join(f'<trkpt lat="-33.5" lon="151"><time>{t}</time></trkpt>' for t in times)
+    head = '<?xml version="1.0"?><gpx version="1.1" xmlns="http://www.topografix.com/GPX/1/1">'
+    fixes = read(f"{head}<trk><trkseg>{points}</trkseg></trk></gpx>")
+    assert [fix.time_s - NEW_YEAR_S for fix in fixes] == [0, 1.5, 3]
+    with pytest.raises(EdgecountError, match="not whole GPX"):
+        read(f"{head}<trk><trkseg>{points}")
+
+
+def test_a_log_that_may_not_start_with_the_video_needs_an_offset():
+    fixes = read(gga("120000"), gga("121000"))
+    assert video_start_s(Path(), fixes, None, 598) == 43200
+    assert video_start_s(Path(), fixes, 90, 60) == 43290
+    for offset_s, cause in ((None, "--gps-offset"), (700, "misses the video")):
+        with pytest.raises(EdgecountError, match=cause):
+            video_start_s(Path(), fixes, offset_s, 60)
+
+
+@contextmanager
+def serial_gps():
+    """A pseudo-terminal, and the settings of the receiver behind it."""
+    ours, theirs = os.openpty()
+    os.set_blocking(ours, False)
+    os.chmod(os.ttyname(theirs), 0o666)
+    state, stop = {"quality": 4}, threading.Event()
+
+    def talk():
+        while not stop.wait(0.1):
+            clock = time.strftime("%H%M%S", time.gmtime(now := time.time())) + f"{now % 1:.2f}"[1:]
+            lines = rmc(clock, state="VA"[bool(state["quality"])]) + gga(clock, **state)
+            os.write(ours, b"\xff\x00$GNGGA,broken*00\r\n" + lines.encode())
+
+    thread = threading.Thread(target=talk)
+    thread.start()
+    try:
+        yield os.ttyname(theirs), state
+    finally:
+        stop.set()
+        thread.join()
+        os.close(ours)
+        os.close(theirs)
+
+
+def test_a_serial_receiver_that_is_plugged_in_late_and_loses_its_fix(tmp_path):
+    with serial_gps() as (device, state), closing(Receiver(f"/dev/..{tmp_path}/gps@38400")) as gps:
+        until(lambda: "No such file" in gps.fault)
+        (tmp_path / "gps").symlink_to(device)
+        until(lambda: gps.fix and gps.fix[1:4] == (-33.5, -70.75, "rtk"))
+        state["quality"] = 0
+        until(lambda: gps.fix is None)
+        assert gps.fault is None
+
+
+def test_real_gpsd_that_is_killed_and_restarted():
+    needs("gpsd")
+    port = free_port()
+    with serial_gps() as (device, _), closing(Receiver(f"gpsd://127.0.0.1:{port}")) as gps:
+        for _ in range(2):
+            until(lambda: gps.fault)
+            with running("gpsd", "-N", "-n", "-b", "-S", port, device):
+                until(lambda: listening(port) and not gps.fault)
+                assert until(lambda: gps.fix)[1:3] == pytest.approx((-33.5, -70.75))
