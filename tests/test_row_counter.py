@@ -220,3 +220,15 @@ def test_groups_solved_apart_equal_one_whole_assignment(seed):
     best = table.clip(min=0)[linear_sum_assignment(table.clip(min=0), maximize=True)]
     assert table[chosen].sum() == pytest.approx(best.sum())
     assert len(set(chosen.rows)) == len(set(chosen.columns)) == len(chosen.rows)
+
+
+def test_a_chance_likeness_long_after_a_break_does_not_undo_what_came_since():
+    first, second = (
+        list(SimulatedRow(4000, seed=seed).frames(range(0, 4000, 200))) for seed in (1, 2)
+    )
+    counter = RowCounter((960, 720))
+    for found in first + second:
+        counter.update(found)
+    before = counter.count
+    counter.update(first[-1])
+    assert counter.count >= before

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import logging
+import os
 import re
 import threading
 import time
@@ -40,6 +41,8 @@ class Receiver:
         """Gets each fix with its arrival by `time.monotonic`, in the receiver's thread."""
         self.fault: str | None = "it is starting"
         """Why it is not talking. One that talks may still have no fix."""
+        self.missing = False
+        """Whether it cannot even be opened."""
         self._latest: tuple[float, Fix] | None = None
         self._closing = threading.Event()
         self._bauds = itertools.cycle(_BAUDS)
@@ -64,9 +67,11 @@ class Receiver:
                     if fix and not (self._latest and self._is_repeat(fix, self._latest[1])):
                         self._latest = time.monotonic(), fix
                         self.on_fix(*self._latest)
-                fault = "it sends no positions"
+                fault, self.missing = "it sends no positions", False
             except (OSError, ValueError) as error:
-                fault = str(error) or type(error).__name__
+                number = getattr(error, "errno", None) or 0
+                fault = os.strerror(number) if number > 0 else str(error)
+                self.missing = number > 0
             if fault != self.fault:
                 _log.warning("GPS %s: %s. Trying again.", self.source, fault)
             self.fault = fault

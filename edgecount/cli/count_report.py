@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from edgecount.capture.photos import MARKED_ENDING
-from edgecount.cli.output import check_csv_path, complain, print_json, printable, write_csv
+from edgecount.cli.output import check_csv_path, complain, print_json, printable
 from edgecount.runtime import marks
 from edgecount.runtime.result import Found
+from edgecount.tables import write_csv
 
 _log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from edgecount import __version__
-from edgecount.cli import accept, bench, count, doctor, evaluate, export, scan, serve, train
+from edgecount.cli import accept, bench, count, doctor, evaluate, export, report, scan, serve, train
 from edgecount.cli.output import LogLines, complain
 from edgecount.errors import EdgecountError
 
@@ -37,6 +37,7 @@ app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)
 app.command()(bench.bench)
+app.command()(report.report)
 app.command()(serve.serve)
 app.command()(doctor.doctor)
 app.command()(accept.accept)

@@ -1,7 +1,5 @@
 """Results go to stdout; progress, logs and errors to stderr."""
 
-import csv
-import io
 import itertools
 import json
 import logging
@@ -13,9 +11,6 @@ from pathlib import Path
 
 from edgecount.capture.passwords import without_passwords
 from edgecount.errors import EdgecountError
-from edgecount.files import write_whole
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def printable(text: object) -> str:
@@ -77,21 +72,6 @@ def check_csv_path(path: Path | None) -> Path | None:
         raise EdgecountError(f"{path} exists and is not a table. Give a name that ends in .csv.")
     _check_writable(path)
     return path
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """With the byte-order mark that makes Excel read UTF-8, and no text that it would run."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(header)
-    writer.writerows(
-        [f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row]
-        for row in rows
-    )
-    content = text.getvalue()
-    write_whole(
-        path, content.encode("utf-8" if content.isascii() else "utf-8-sig", "backslashreplace")
-    )
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from pathlib import Path
 import typer
 
 from edgecount.capture.video import is_marked
-from edgecount.cli.output import check_csv_path, complain, print_json, printable, write_csv
+from edgecount.cli.output import check_csv_path, complain, print_json, printable
 from edgecount.errors import EdgecountError
+from edgecount.tables import write_csv
 from edgecount.tracking import recorders
 from edgecount.tracking.results import Fruit
 from edgecount.tracking.scan import ScanResult, Step

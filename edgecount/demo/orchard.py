@@ -23,7 +23,7 @@ def _fixed(values: np.ndarray) -> tuple[int, int]:
     return int(values[0] * 2**_SHIFT), int(values[1] * 2**_SHIFT)
 
 
-def _backdrop(size_wh: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+def backdrop(size_wh: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     width, height = size_wh
     bands = np.array([(240, 190, 130), (245, 220, 190), (70, 120, 90), (60, 150, 105)], np.uint8)
     bgr = cv2.resize(bands[:, None], size_wh)
@@ -107,7 +107,7 @@ def draw_scene(
 ) -> Scene:
     """Trees before sky and grass. A `height_share` under 1 stands them further off."""
     rng = np.random.default_rng(seed)
-    bgr = _backdrop(size_wh, rng)
+    bgr = backdrop(size_wh, rng)
     top = round(size_wh[1] * (1 - height_share) / 2)
     boxes = draw_trees(bgr[top : size_wh[1] - top], rng, fruit, radius_px)
     grainy = cv2.GaussianBlur(bgr, (0, 0), 0.6) + 3 * rng.standard_normal(bgr.shape, np.float32)

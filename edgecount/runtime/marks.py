@@ -21,8 +21,10 @@ def unit_px(bgr: np.ndarray) -> float:
     return max(max(bgr.shape[:2]) / 1200, 0.5)
 
 
-def draw_points(bgr: np.ndarray, points_xy: np.ndarray, colour: Colour = CYAN) -> None:
-    unit = unit_px(bgr)
+def draw_points(
+    bgr: np.ndarray, points_xy: np.ndarray, colour: Colour = CYAN, size: float = 1
+) -> None:
+    unit = size * unit_px(bgr)
     for x, y in points_xy.astype(int).tolist():
         cv2.circle(bgr, (x, y), round(5.5 * unit), (0, 0, 0), -1, cv2.LINE_AA)
         cv2.circle(bgr, (x, y), round(4 * unit), colour, -1, cv2.LINE_AA)

@@ -1,5 +1,6 @@
 """A survey's keyframes as a pass, so that it can be counted again with another model."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from edgecount.capture.mot import SequenceInfo
 from edgecount.capture.sequence import Frame, Gap, Sequence, frame_of
 from edgecount.errors import EdgecountError
+from edgecount.runtime.marks import draw_points
 from edgecount.survey.drive import Mount
 from edgecount.survey.recorder import NO_OVERLAP
 from edgecount.survey.store import reading
@@ -59,6 +61,24 @@ class KeyframeSequence(Sequence):
                 after_gap = bool(((before_s <= starts_s) & (starts_s < time_s)).any())
                 yield frame_of(number, decoded(jpeg), time_s)._replace(after_gap=after_gap)
                 before_s = time_s
+
+
+def marked_keyframes(
+    path: Path, pass_id: int, near_s: float | None = None
+) -> Iterator[tuple[int, float, np.ndarray]]:
+    """Frame number, time and picture, with the counted fruit marked: all, or the one nearest."""
+    query = (
+        "SELECT frame, time_s, points, jpeg FROM keyframes WHERE pass = ?1 AND (?2 ISNULL OR frame"
+        " = (SELECT frame FROM keyframes WHERE pass = ?1 ORDER BY abs(time_s - ?2)))"
+    )
+    with reading(path) as survey:
+        for frame, time_s, text, jpeg in survey.execute(query, (pass_id, near_s)):
+            find = "SELECT 1 FROM fruit WHERE pass = ? AND track = ?"
+            points = [
+                xy for n, *xy in json.loads(text) if survey.execute(find, (pass_id, n)).fetchone()
+            ]
+            draw_points(bgr := decoded(jpeg), np.array(points).reshape(-1, 2), size=1.5)
+            yield frame, time_s, bgr
 
 
 def pass_ids(path: Path) -> list[int]:

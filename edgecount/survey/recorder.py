@@ -7,6 +7,7 @@ import time
 from dataclasses import asdict, dataclass, field
 
 import cv2
+import numpy as np
 
 from edgecount.capture.mask import Mask
 from edgecount.capture.quality import flaw_of
@@ -32,7 +33,7 @@ class _News:
 
     retired: list[Fruit] = field(default_factory=list)
     looks: list[tuple[int, float, float, str | None]] = field(default_factory=list)
-    keyframes: list[Frame] = field(default_factory=list)
+    keyframes: list[tuple[Frame, np.ndarray]] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     healed_s: list[float] = field(default_factory=list)
     """The starts of breaks that turned out to be none."""
@@ -47,6 +48,7 @@ class Recorder:
         self._unsaved, self._looked_s, self._keyed_at = False, -float("inf"), complex("inf")
         self._keyed_frame, self._looked_frame, self._owes_keyframe = 0, 0, False
         self._break_starts_s: dict[int, float] = {}
+        self._points = np.zeros((0, 3))
         self.dropped = 0
         """In this run, for the caller to keep up to date."""
 
@@ -92,6 +94,7 @@ class Recorder:
         assert isinstance(tracker, RowCounter)
         assert frame.time_s is not None
         self._last, self._unsaved = (frame, tracker), True
+        self._points = np.column_stack([step.identities, step.found.points_xy])
         broke = tracker.breaks[-1:] == [frame.number]
         if broke and before and not frame.after_gap:
             self._break_starts_s[frame.number] = self._last_s
@@ -117,7 +120,7 @@ class Recorder:
     def _keep(self, frame: Frame, tracker: RowCounter) -> None:
         if frame.bgr is not None and frame.number > self._keyed_frame:
             self._keyed_at, self._keyed_frame = tracker.moved, frame.number
-            self._news.keyframes.append(frame)
+            self._news.keyframes.append((frame, self._points))
             self._owes_keyframe = False
 
     def pause(self, gap: Gap | None = None, for_good: bool = False) -> None:
@@ -182,7 +185,7 @@ class Recorder:
             ("DELETE FROM gaps WHERE pass = ? AND start_s = ?", [(s,) for s in news.healed_s]),
         ):
             database.executemany(statement, [(self.id, *row) for row in rows])
-        for frame in news.keyframes:
+        for frame, points in news.keyframes:
             assert frame.bgr is not None
             jpeg = cv2.imencode(".jpg", frame.bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
             if why := self._writer.refuses_keyframe(len(jpeg)):
@@ -192,5 +195,11 @@ class Recorder:
                 ).rowcount:
                     _log.warning("No more keyframes are kept, since %s. Counting goes on.", why)
             else:
-                row = self.id, frame.number, frame.time_s, jpeg.tobytes()
-                database.execute("INSERT OR REPLACE INTO keyframes VALUES (?, ?, ?, ?)", row)
+                row = (
+                    self.id,
+                    frame.number,
+                    frame.time_s,
+                    json.dumps(points.astype(int).tolist()),
+                    jpeg.tobytes(),
+                )
+                database.execute("INSERT OR REPLACE INTO keyframes VALUES (?, ?, ?, ?, ?)", row)

@@ -43,8 +43,10 @@ CREATE TABLE fixes (
 
 CREATE TABLE marks (drive INTEGER NOT NULL, time_s REAL NOT NULL, name TEXT NOT NULL);
 
+-- points is JSON: [track, x, y] of each detection. Those that were counted are in fruit.
 CREATE TABLE keyframes (
-    pass INTEGER NOT NULL, frame INTEGER NOT NULL, time_s REAL NOT NULL, jpeg BLOB NOT NULL,
+    pass INTEGER NOT NULL, frame INTEGER NOT NULL, time_s REAL NOT NULL,
+    points TEXT NOT NULL, jpeg BLOB NOT NULL,
     PRIMARY KEY (pass, frame)
 );
 

@@ -183,7 +183,11 @@ class RowCounter:
 
     def _back_before_the_break(self, seen: Detections, since: Alignment | None) -> Alignment | None:
         """What broke the row may have been only a jolt, or a branch across the lens."""
-        if self._before_break and self.frames > self.breaks[-1] + _SECOND_CHANCE_FRAMES:
+        camera = self._stretch.camera
+        moved_on = abs(camera.travelled) > camera.width_px  # so a likeness is only chance
+        if self._before_break and (
+            moved_on or self.frames > self.breaks[-1] + _SECOND_CHANCE_FRAMES
+        ):
             self._drop_stretch_before_break()
         again = self._before_break and self._before_break.align(seen, self._shift)
         if not (self._before_break and again and again.support > _SURE_SUPPORT):

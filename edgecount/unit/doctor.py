@@ -194,7 +194,7 @@ def _gps(source: str) -> Iterator[Check]:
     with closing(Receiver(source)) as receiver:
         deadline = time.monotonic() + _GPS_WAIT_S
         while not receiver.fix and time.monotonic() < deadline:
-            if receiver.fault is None or "Errno" in receiver.fault:
+            if receiver.fault is None or receiver.missing:
                 deadline = min(deadline, time.monotonic() + 3)
             time.sleep(0.1)
         fix, fault = receiver.fix, receiver.fault

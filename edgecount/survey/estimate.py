@@ -1,0 +1,87 @@
+"""From visible fruit and hand counts to the crop. docs/report.md has the method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from edgecount.errors import EdgecountError
+from edgecount.survey.hand_counts import HandCount
+from edgecount.survey.rows.tally import RowTally
+
+SUGGESTED = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    factor: float
+    """Fruit on the trees for each one that the camera counted."""
+    total: float
+    low: float
+    high: float
+    visible: np.ndarray
+    """The camera's figure for each hand count."""
+    by_row: np.ndarray
+    filled_share: float
+    """Of the total, what stands for stretches that were not seen."""
+
+
+def usual_sides(rows: list[RowTally]) -> int:
+    """How many sides most rows were driven on. Others are scaled to that."""
+    return int(np.ceil(np.median([len(row.sides) for row in rows if row.sides] or [1])))
+
+
+def _as_if_all_seen(rows: list[RowTally], stretch: float) -> tuple[np.ndarray, float, float]:
+    """Each row's visible fruit on one side, what of their sum is filled in, and its variance."""
+    seen, missing, loads = np.zeros((3, len(rows)))
+    for index, row in enumerate(rows):
+        parts = row.stretches(row.edges(stretch))
+        known, lengths = np.isfinite(parts.load), np.diff(parts.edges)
+        seen[index] = parts.load[known] @ lengths[known]
+        # A gap in a video has no length, so nothing can be filled in for it.
+        missing[index] = lengths[~known].sum() * row.block.mapped
+        loads[index] = seen[index] / lengths[known].sum() if known.any() else np.nan
+    filled, variance = np.zeros(len(rows)), 0.0
+    for block in {row.block for row in rows}:
+        own = np.array([row.block is block for row in rows])
+        if len(known := loads[own & np.isfinite(loads)]):
+            filled[own] = missing[own] * np.nan_to_num(loads[own], nan=known.mean())
+            spread = known.var(ddof=1) if len(known) > 2 else (0.3 * known.mean()) ** 2
+            variance += spread * (
+                np.square(missing[own]).sum() + missing[own].sum() ** 2 / len(known)
+            )
+    return seen + filled, float(filled.sum()), variance
+
+
+def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> Estimate:
+    """The ratio estimator, with the jackknife's variance and Student's t."""
+    sides, hand = usual_sides(rows), np.array([one.count for one in counts])
+    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+    visible = sides * np.concatenate([span.load * np.diff(span.edges) for span in spans])
+    if np.count_nonzero(visible) < 2 or not hand.any():
+        raise EdgecountError("the hand counts are of places with no fruit, so they give no factor.")
+    one_side, filled, fill_variance = _as_if_all_seen(rows, stretch)
+    whole, factor, n = sides * one_side.sum(), hand.sum() / visible.sum(), len(counts)
+    without_each = (hand.sum() - hand) / (visible.sum() - visible)
+    uncounted = max(1 - visible.sum() / whole, 0)
+    variance = (n - 1) * without_each.var() * uncounted * whole**2
+    reach = stdtrit(n - 1, 0.975) * np.sqrt(variance + (factor * sides) ** 2 * fill_variance)
+    total, by_row = factor * whole, factor * sides * one_side
+    low = max(total - reach, min(hand.sum(), total))
+    return Estimate(factor, total, low, total + reach, visible, by_row, sides * filled / whole)
+
+
+def suggest(
+    rows: list[RowTally], stretch: float, wanted: int = SUGGESTED
+) -> list[tuple[RowTally, int]]:
+    """Rows and stretch indices, evenly from light to heavy, among the stretches seen best."""
+    options = []
+    for row in rows:
+        parts = row.stretches(row.edges(stretch))
+        cover = parts.seen / np.diff(parts.edges)
+        options += [(load, cover[i], row, i) for i, load in enumerate(parts.load) if load >= 0]
+    whole = usual_sides(rows) - 0.1
+    best = [one for one in options if one[1] > whole]
+    ranked = sorted(best if len(best) >= wanted else options, key=lambda one: one[0])
+    picks = np.unique(((np.arange(wanted) + 0.5) / wanted * len(ranked)).astype(int))
+    return [ranked[pick][2:] for pick in picks if ranked]

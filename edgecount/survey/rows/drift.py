@@ -1,0 +1,90 @@
+"""Which alley each leg was in, although the receiver drifts by a good part of an alley.
+
+Drift is slow, so in the seconds of a turn the step from one alley to the next is measured well,
+even where neither position is. Viterbi's method finds the alleys that need the least drift.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from edgecount.survey.rows.track import Leg
+
+_DRIFT_M, _RTK_DRIFT_M, _DRIFT_LASTS_S = 1.2, 0.4, 300.0
+_STEERING_M = 0.3
+_PHASES, _NEAREST = 12, np.array([-1, 0, 1])
+
+
+def moment_of(leg: Leg, end: int = 0) -> tuple[str, float]:
+    """Legs with the same first part are on one clock and one receiver."""
+    time_s = float(leg.times_s[end])
+    utc = leg.drive.utc(time_s)
+    return (leg.drive.uuid, time_s) if utc is None else (str(leg.drive.survey), utc)
+
+
+def _surprise(now: np.ndarray, before: np.ndarray, apart_s: float, drift_m: float) -> np.ndarray:
+    kept = np.exp(-abs(apart_s) / _DRIFT_LASTS_S)
+    variance = drift_m**2 * (1 - kept**2) + _STEERING_M**2
+    return np.asarray(4.5 * np.log1p((now - kept * before) ** 2 / (8 * variance)))  # Student's
+
+
+def likeliest(
+    legs: Sequence[Leg], errors: Iterable[np.ndarray], trace: bool = True
+) -> tuple[np.ndarray, list[int]]:
+    """The least cost, and the alley chosen for each leg. `legs` are sorted by `moment_of`.
+
+    `errors` has (..., alleys, 2) for each leg: how far its start and end are off each alley.
+    """
+    cost, before, ended, came_from = np.zeros(1), np.zeros(1), ("", 0.0), []
+    for leg, error in zip(legs, errors, strict=True):
+        (clock, start_s), now = moment_of(leg), moment_of(leg, -1)
+        drift_m = _RTK_DRIFT_M if leg.drive.rtk_share > 0.9 else _DRIFT_M
+        apart_s = start_s - ended[1] if clock == ended[0] else np.inf
+        ways = cost[..., None, :] + _surprise(
+            error[..., :1], before[..., None, :], apart_s, drift_m
+        )
+        cost = ways.min(-1) + _surprise(error[..., 1], error[..., 0], now[1] - start_s, drift_m)
+        before, ended = error[..., 1], now
+        came_from += [ways.argmin(-1)] if trace else []
+    path = [int(cost.argmin())] if trace else []
+    for links in came_from[:0:-1]:
+        path.append(int(links[path[-1]]))
+    return cost.min(-1), path[::-1]
+
+
+def fit_alleys(
+    legs: Sequence[Leg], across_m: np.ndarray, reach_m: float, spacing_m: float | None
+) -> tuple[float, float, np.ndarray]:
+    """The rows' spacing, where alley 0 lies, and each leg's alley.
+
+    `across_m` is (legs, 2), and `reach_m` about how far the rows are from the antenna.
+    """
+    middle = float(across_m.mean())
+    across_m = across_m - middle
+
+    def numbers(ends: np.ndarray, spacing: np.ndarray, phase: np.ndarray) -> np.ndarray:
+        return np.asarray(np.round(ends.mean() / spacing - phase)[..., None] + _NEAREST)
+
+    def errors(spacing: np.ndarray, phase: np.ndarray) -> Iterable[np.ndarray]:
+        for ends in across_m:
+            alleys = (numbers(ends, spacing, phase) + phase[..., None]) * spacing[..., None]
+            yield ends - alleys[..., None]
+
+    def best(spacings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        spacing, phase = np.meshgrid(spacings, np.arange(_PHASES) / _PHASES)
+        # Narrow alleys fit anything, and so explain less.
+        cost = likeliest(legs, errors(spacing, phase), False)[0] - len(legs) * np.log(spacing)
+        return np.array(spacing.flat[cost.argmin()]), np.array(phase.flat[cost.argmin()])
+
+    step = min(0.01, 0.5 / max(np.ptp(across_m), 1))
+    if spacing_m is None:
+        widest = max(1.2 * np.abs(np.diff(np.sort(across_m.mean(1)))).max(initial=0), 3 * reach_m)
+        found = best(np.exp(np.arange(np.log(1.2 * reach_m), np.log(min(widest, 16)), step)))[0]
+        # If only every second or third alley was driven, the camera's distance shows it.
+        spacing_m, slack = float(found) / max(1, int(found / (2 * reach_m) + 0.3)), 0.0
+    else:
+        slack = 0.04
+    spacing, phase = best(spacing_m * np.exp(np.arange(-slack, slack + step / 2, step)))
+    chosen = likeliest(legs, errors(spacing, phase))[1]
+    alleys = [numbers(ends, spacing, phase)[i] for ends, i in zip(across_m, chosen, strict=True)]
+    return float(spacing), middle + float(phase * spacing), np.array(alleys, int)

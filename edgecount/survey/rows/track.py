@@ -1,0 +1,145 @@
+"""The antenna's way over the ground, and the legs of it that run along rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter
+
+from edgecount.survey.passes import DriveRecord
+from edgecount.survey.rows.ground import Ground
+
+STEP_M = 0.25
+SHORTEST_LEG_M = 6.0
+LONGEST_OUTAGE_S = 10.0
+
+_ASKEW = np.sin(np.radians(22))
+_TURN_BACK_M, _LONGEST_BACKING_M = 2.5, 15.0
+_SWERVE_M, _SWERVE_LENGTH_M = 1.2, 8.0
+
+
+@dataclass(eq=False)
+class Track:
+    """Places at even steps of the way, with no outage between them. Stops take no steps."""
+
+    drive: DriveRecord
+    times_s: np.ndarray
+    places: np.ndarray
+    chords: np.ndarray
+    """From a little before each place to a little after it."""
+    chord_m: float
+
+
+@dataclass(eq=False)
+class Leg:
+    drive: DriveRecord
+    times_s: np.ndarray
+    places: np.ndarray
+    axes: np.ndarray
+    """The rows' direction at each place."""
+    facing: int
+    """1 if the tractor faces along `axes`, and -1 if against. Backing up does not change it."""
+
+    def ends(self, values: np.ndarray) -> np.ndarray:
+        """Of a value for each place, near the start and the end, but clear of the turns."""
+        inset, reach = (min(round(m / STEP_M), len(values) // k) for m, k in ((1.5, 4), (6, 2)))
+        return np.array([np.median(part[inset : reach + 1]) for part in (values, values[::-1])])
+
+
+def runs_of(flags: np.ndarray) -> list[list[int]]:
+    """The start and the stop of each run of True."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
+def _steps(drive: DriveRecord, times_s: np.ndarray, places: np.ndarray) -> Track | None:
+    noise_m = float(np.median(np.abs(np.diff(places, 2)))) / 2.9
+    usual_step_m = float(np.percentile(np.abs(places[2:] - places[:-2]), 75)) / 2
+    if noise_m > 0.1:  # a receiver that does not smooth for itself
+        places = gaussian_filter1d(places, np.clip(2 * noise_m / max(usual_step_m, 0.1), 0.5, 8))
+    kept, last = [0], places[0]
+    for index, place in enumerate(places.tolist()):
+        if abs(place - last) >= 2 * STEP_M:
+            kept.append(index)
+            last = place
+    if len(kept) < 2:
+        return None
+    way = np.r_[0, np.abs(np.diff(places[kept])).cumsum()]
+    steps = np.linspace(0, way[-1], round(way[-1] / STEP_M) + 1)
+    even, reach = np.interp(steps, way, places[kept]), float(np.clip(6 * noise_m, 1.5, 5))
+    chords = np.interp(steps + reach, steps, even) - np.interp(steps - reach, steps, even)
+    moments = np.interp(steps, way, times_s[kept])
+    moments[-1] = times_s[-1]
+    return Track(drive, moments, even, chords, 2 * reach)
+
+
+def tracks_of(drive: DriveRecord, ground: Ground) -> Iterator[Track]:
+    if len(drive.fixes) < 3:
+        return
+    times_s, places = drive.fixes[:, 0], ground.metres(drive.fixes[:, 2], drive.fixes[:, 1])
+    ground.check_near(places, drive.survey)
+    middle = median_filter(places.real, 5) + 1j * median_filter(places.imag, 5)
+    sound = np.abs(places - middle) < 4 + 2 * np.median(np.abs(np.diff(places)))
+    times_s, places = times_s[sound], places[sound]
+    steps_s = np.diff(times_s)
+    joined = (steps_s <= LONGEST_OUTAGE_S) & (np.abs(np.diff(places)) < 10 + 30 * steps_s)
+    for start, stop in runs_of(joined):
+        part = slice(start, stop + 1)
+        if stop - start > 1 and (track := _steps(drive, times_s[part], places[part])):
+            yield track
+
+
+def _turning_points(along: np.ndarray) -> list[int]:
+    """With both ends."""
+    points, extreme, way = [0], 0, 0
+    for index, value in enumerate(values := along.tolist()):
+        beyond = value - values[extreme]
+        if way * beyond > 0:
+            extreme = index
+        elif abs(beyond) > _TURN_BACK_M:
+            points += [extreme] * bool(way)
+            extreme, way = index, 1 if beyond > 0 else -1
+    return [*points, len(along) - 1]
+
+
+def _is_backing(drive: DriveRecord, times_s: np.ndarray, may_be: bool) -> bool:
+    """A track cannot tell backing up from driving the other way, but the pictures can."""
+    one = max(drive.passes, key=lambda one: abs(one.moved[-1]))
+    start, end = np.interp(times_s[[0, -1]], one.look_s, one.moved) * np.sign(one.moved[-1])
+    return bool(end < start) if abs(end - start) > 0.3 else may_be
+
+
+def legs_of(track: Track, axes: np.ndarray) -> list[Leg]:
+    """`axes` is the rows' direction at each place, or 0 where there are none."""
+    turned = track.chords * axes.conj()
+    in_line = np.abs(turned.imag) < _ASKEW * np.maximum(np.abs(turned), track.chord_m / 2)
+    spans: list[list[int]] = []
+    for start, stop in runs_of(in_line & (axes != 0)):
+        steps = np.diff(track.places[start:stop], prepend=track.places[start])
+        along = (steps * axes[start:stop].conj()).real.cumsum()
+        for part, (first, last) in enumerate(pairwise(_turning_points(along))):
+            if abs(way_m := along[last] - along[first]) < _TURN_BACK_M:
+                continue
+            facing, first, last = (1 if way_m > 0 else -1), start + first, start + last
+            may_be = (
+                bool(part and spans and spans[-1][2] != facing) and abs(way_m) < _LONGEST_BACKING_M
+            )
+            if _is_backing(track.drive, track.times_s[first : last + 1], may_be):
+                facing = -facing
+            if spans and spans[-1][2] == facing and _is_swerve(track, axes, spans[-1][1], first):
+                spans[-1][1] = last
+            else:
+                spans.append([first, last, facing])
+    parts = ((slice(first, last + 1), facing) for first, last, facing in spans)
+    legs = (Leg(track.drive, track.times_s[p], track.places[p], axes[p], way) for p, way in parts)
+    return [leg for leg in legs if np.abs(leg.places - leg.places[0]).max() >= SHORTEST_LEG_M]
+
+
+def _is_swerve(track: Track, axes: np.ndarray, left: int, back: int) -> bool:
+    """As the fix wanders during a stop, or the driver steers round a bin."""
+    aside = ((track.places[back] - track.places[left]) * axes[left].conjugate()).imag
+    unbroken = axes[left : back + 1].all() and (back - left) * STEP_M < 4 * _SWERVE_LENGTH_M
+    close = abs(track.places[back] - track.places[left]) < _SWERVE_LENGTH_M
+    return bool(
+        unbroken and close and abs(aside) < _SWERVE_M * (1 if track.drive.rtk_share > 0.9 else 2)
+    )
