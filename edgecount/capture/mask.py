@@ -1,6 +1,7 @@
 """The part of the picture in which fruit is counted: not the ground, and not the tractor."""
 
 import re
+import zlib
 from pathlib import Path
 
 import cv2
@@ -25,6 +26,9 @@ class Mask:
             self._shown = _without_edges(text)
         if self._shown.mean() < 0.05:
             raise EdgecountError(f"the mask '{text}' leaves out nearly all of the picture.")
+
+    def __repr__(self) -> str:
+        return f"Mask({zlib.crc32(self._shown.tobytes())})"
 
     def shows(self, across: np.ndarray, down: np.ndarray) -> np.ndarray:
         """Places are shares of the picture's width and height."""

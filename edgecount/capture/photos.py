@@ -76,6 +76,19 @@ def photo_size(path: Path) -> tuple[int, int]:
         return image.size[::-1] if turned and image.format != "TIFF" else image.size
 
 
+def is_turned(path: Path) -> bool:
+    """Whether it is stored on its side."""
+    with _opened(path) as image:
+        return image.getexif().get(ExifTags.Base.Orientation, 1) in _QUARTER_TURNS
+
+
+def small_grey(path: Path) -> np.ndarray:
+    """Quickly, at any size down to an eighth."""
+    with _opened(path) as image:
+        image.draft("L", (64, 64))
+        return np.asarray(ImageOps.exif_transpose(image).convert("F"))
+
+
 def read_photo(path: Path) -> np.ndarray:
     """(H, W, 3) uint8 BGR as displayed, with transparent parts grey."""
     with _opened(path) as image:

@@ -14,6 +14,10 @@ _HEADER_WITHIN_LINES = 50
 _LARGEST_BYTES = 500_000_000
 
 
+class NoHeaderError(EdgecountError):
+    pass
+
+
 class Line(dict[str, str]):
     """Cells by column. One that the table does not have is empty."""
 
@@ -70,7 +74,7 @@ class Table:
                 if number > _HEADER_WITHIN_LINES:
                     break
         wanted = ", or for ".join(f"{', '.join(most)} and {last}" for *most, last in self._needed)
-        raise EdgecountError(f"{self.path} has no header with one column each for {wanted}.")
+        raise NoHeaderError(f"{self.path} has no header with one column each for {wanted}.")
 
     def _line(self, number: int, cells: list[str], width: int) -> Line:
         line = Line({name: cells[i] for name, i in self.columns.items() if i < len(cells)})

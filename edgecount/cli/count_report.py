@@ -1,29 +1,42 @@
 """What `count` prints and writes."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edgecount.capture.photos import MARKED_ENDING
-from edgecount.cli.output import check_csv_path, complain, print_json, printable
+from edgecount.cli.output import check_csv_path, check_output_path, complain, print_json, printable
+from edgecount.errors import EdgecountError
+from edgecount.files import write_whole
 from edgecount.runtime import marks
+from edgecount.runtime.card import Card
+from edgecount.runtime.photo_count import PhotoCount
 from edgecount.runtime.result import Found
 from edgecount.tables import write_csv
 
 _log = logging.getLogger(__name__)
 
+_TO_CORRECT = 10
+
 
 class Report:
     def __init__(
         self,
-        classes: list[str],
+        card: Card,
         as_json: bool,
         out: Path | None,
         draw: str,
         csv: Path | None,
         points_csv: Path | None,
+        labels: Path | None,
     ) -> None:
+        check_output_path(labels, ".json", ".xml")
+        if labels and labels.exists():
+            raise EdgecountError(f"{labels} exists, and may hold corrections. Give a new name.")
+        self._labels, self._model, classes = labels, card.name, card.classes
+        self._predicted: list[tuple[Path, Path, PhotoCount]] = []
         self._as_json, self._out, self._draw = as_json, out, draw
         self._csv, self._points_csv = check_csv_path(csv), check_csv_path(points_csv)
         self._rows: list[tuple[str, int | None, str]] = []
@@ -34,7 +47,10 @@ class Report:
         if out:
             out.mkdir(parents=True, exist_ok=True)
 
-    def add(self, source: Path, short_name: Path, bgr: np.ndarray, found: Found) -> None:
+    def add(
+        self, source: Path, short_name: Path, counted: PhotoCount, bgr: np.ndarray | None
+    ) -> None:
+        found = counted.found
         points = np.column_stack([found.points_xy.round(1), found.scores.astype(float).round(3)])
         record = {"source": str(source), "count": found.count, "points": points.tolist()}
         if found.boxes_xyxy is not None and found.class_ids is not None:
@@ -42,7 +58,12 @@ class Report:
             record["classes"] = [self._classes[index] for index in found.class_ids]
         if found.density:
             record["density_sum"] = round(found.density.total, 2)
-        if self._out:
+        record["doubtful"] = counted.doubtful
+        if self._labels:
+            self._predicted.append(
+                (source, short_name, counted._replace(found=replace(found, density=None)))
+            )
+        if self._out and bgr is not None:
             record["marked"] = str(self._mark(self._out / short_name, bgr, found))
         if self._as_json:
             print_json(record)
@@ -56,7 +77,18 @@ class Report:
         if self._points_csv:
             self._points.append((str(source), points))
 
-    def add_failure(self, source: Path, error: Exception) -> None:
+    def keep_order(self, given: list[Path]) -> None:
+        """Of the arguments, in the table, although bad folders are found before any count."""
+
+        def place(row: tuple[str, int | None, str]) -> int:
+            return min(
+                (order[p] for p in (Path(row[0]), *Path(row[0]).parents) if p in order), default=0
+            )
+
+        order = {path: index for index, path in reversed(list(enumerate(given)))}
+        self._rows.sort(key=place)
+
+    def add_failure(self, source: Path, error: Exception | str) -> None:
         reason = str(error).removeprefix(f"{source}: ")
         complain(f"{source}: {reason}")
         self._rows.append((str(source), None, reason))
@@ -79,7 +111,27 @@ class Report:
         marks.save_picture(path, picture)
         return path
 
+    def _write_labels(self, path: Path) -> None:
+        from edgecount.labels.prelabels import Predicted, as_coco, as_cvat
+
+        distinct = len({name for _, name, _ in self._predicted}) == len(self._predicted)
+        photos = [
+            Predicted((name if distinct else source).as_posix(), counted.size_wh, counted.found)
+            for source, name, counted in self._predicted
+        ]
+        written = as_coco if path.suffix.lower() == ".json" else as_cvat
+        write_whole(path, written(photos, self._classes, self._model))
+        _log.info(
+            "%s has the model's labels. Correct these first, for the most doubtful objects:", path
+        )
+        for source, _, counted in sorted(self._predicted, key=lambda one: -one[2].doubtful)[
+            :_TO_CORRECT
+        ]:
+            _log.info("%7d  %s", counted.doubtful, source)
+
     def finish(self) -> None:
+        if self._labels and self._predicted:
+            self._write_labels(self._labels)
         counts = [count for _, count, _ in self._rows if count is not None]
         if len(self._rows) > 1 and counts and not self._as_json:
             missing = f", without the {self.failures} that failed" if self.failures else ""

@@ -10,8 +10,7 @@ import typer
 
 from edgecount.cli import options, scan_setup
 from edgecount.cli.config import Config
-from edgecount.cli.metrics import print_metrics
-from edgecount.cli.output import progress_bar
+from edgecount.cli.output import print_metrics, progress_bar
 from edgecount.errors import EdgecountError
 
 if TYPE_CHECKING:
@@ -24,13 +23,14 @@ _log = logging.getLogger(__name__)
 
 def evaluate(
     data: Annotated[
-        Path, typer.Argument(help="Labelled photos, or MOT folders. Its val folder, if it has one.")
+        Path, typer.Argument(help="Labelled photos, or MOT folders. Its val split, if it has one.")
     ],
     model: Annotated[
         str | None,
         typer.Option("--model", "-m", help=f"{options.MODEL_HELP} Default: count's or scan's."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for plots and worst photos.")] = None,
+    classes: options.Classes = None,
     detections: Annotated[
         Path | None, typer.Option(help="In each MOT folder, in place of a model: det/det.txt.")
     ] = None,
@@ -50,9 +50,8 @@ def evaluate(
     from edgecount.runtime.counter import Counter
     from edgecount.runtime.model import open_model
 
-    data = validation_part(data) or data
     with ExitStack() as owned:
-        if folders := labelled_sequences(data):
+        if folders := labelled_sequences(validation_part(data) or data):
             if model and open_model(model).card.task == "matcher":
                 matcher, method = model, "pairwise" if method == "memory" else method
                 model = None
@@ -66,19 +65,26 @@ def evaluate(
             raise typer.BadParameter(f"{data} has no MOT folder with a gt/gt.txt to scan.")
         else:
             counter = owned.enter_context(Counter.load(model or "apple", backend, precision, peaks))
-            metrics = _on_photos(data, counter, out)
+            metrics = _on_photos(data, classes, counter, out)
     print_metrics(metrics, as_json)
     if out:
         _log.info("The pictures are in %s.", out)
 
 
-def _on_photos(data: Path, counter: "Counter", out: Path | None) -> "Metrics":
+def _on_photos(
+    data: Path, classes: list[str] | None, counter: "Counter", out: Path | None
+) -> "Metrics":
     from edgecount.evaluation.photos import score_photo, summarise
-    from edgecount.labels.discover import read_labels
+    from edgecount.labels.classes import choose_classes
+    from edgecount.labels.discover import for_judging, read_labels
 
     if out:
         from edgecount.evaluation.plots import draw_evaluation
-    samples, scored = read_labels(data), []
+    samples, scored = read_labels(data, classes or ()), []
+    if not classes:  # those that the model was trained on
+        trained = counter.card.training.get("settings", {}).get("classes", ())
+        samples = choose_classes(samples, trained, strict=False)
+    samples = for_judging(samples) or samples
     with progress_bar("Scoring") as show:
         for sample in samples:
             scored.append(score_photo(counter, sample))

@@ -9,7 +9,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from edgecount import __version__
-from edgecount.cli import accept, bench, count, doctor, evaluate, export, report, scan, serve, train
+from edgecount.cli import (
+    accept,
+    bench,
+    count,
+    doctor,
+    evaluate,
+    export,
+    inspect_labels,
+    report,
+    scan,
+    serve,
+    train,
+)
 from edgecount.cli.output import LogLines, complain
 from edgecount.errors import EdgecountError
 
@@ -18,6 +30,7 @@ _EXTRAS = {
     for extra, modules in {
         "report": "matplotlib pyproj shapely shapefile jinja2",
         "field": "serial pynmea2 gpxpy gpsdclient flask waitress",
+        "cluster": "distributed dask",
         "train": "torch timm safetensors onnxscript cachetools",
     }.items()
     for module in modules.split()
@@ -33,6 +46,7 @@ app = typer.Typer(
 )
 app.command()(count.count)
 app.command()(scan.scan)
+app.command()(inspect_labels.inspect)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)

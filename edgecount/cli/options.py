@@ -6,6 +6,23 @@ from typing import Annotated, Literal
 
 import typer
 
+_LARGEST_SIDE = 4096
+
+
+def input_side(pixels: int | None) -> int | None:
+    if pixels is not None and (pixels % 32 or not 64 <= pixels <= _LARGEST_SIDE):
+        raise typer.BadParameter(f"{pixels} is not a multiple of 32 from 64 to {_LARGEST_SIDE}.")
+    return pixels
+
+
+def input_size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+) *x *(\d+)", text.strip().lower())):
+        raise typer.BadParameter(f"--size is '{text}'; write width and height, as in 1024x768.")
+    width, height = int(found[1]), int(found[2])
+    input_side(width)
+    input_side(height)
+    return width, height
+
 
 def positive(value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
@@ -51,8 +68,16 @@ Zoom = Annotated[
     float | None,
     typer.Option(
         min=0.1,
-        max=8,
+        max=16,
         callback=positive,
         help="Fix the scale: 2 suits objects half the usual size.",
     ),
+]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option(help="Pick or merge: apple,pear or fruit=ripe+green or 'fruit=*'. Repeatable."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Spread the files over this Dask cluster."),
 ]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from edgecount.capture.passwords import without_passwords
 from edgecount.errors import EdgecountError
+from edgecount.evaluation.wording import worded
 
 
 def printable(text: object) -> str:
@@ -34,7 +35,14 @@ def print_json(record: Mapping[str, object]) -> None:
 def print_fields(fields: Mapping[str, object]) -> None:
     width = max(map(len, fields))
     for name, value in fields.items():
-        print(f"{name:<{width}}  {printable(value)}")
+        print(f"{printable(name):<{width}}  {printable(value)}")
+
+
+def print_metrics(metrics: Mapping[str, float | None], as_json: bool) -> None:
+    if as_json:
+        print_json(metrics)
+    else:
+        print_fields(worded(metrics))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

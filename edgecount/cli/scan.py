@@ -58,6 +58,7 @@ def scan(
     width: field.Width = 1280,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
+    scheduler: options.Scheduler = None,
     zoom: options.Zoom = None,
     backend: options.Backend = "auto",
     precision: options.Precision = None,
@@ -65,7 +66,7 @@ def scan(
     config: Config = None,
 ) -> None:
     """Count each fruit once along a row."""
-    from edgecount.cli.scan_files import passes_of, scan_file
+    from edgecount.cli.scan_files import FilePass, passes_of, scan_file
     from edgecount.cli.scan_live import scan_live
     from edgecount.cli.scan_report import ScanReport
     from edgecount.survey.writer import open_writer
@@ -82,6 +83,10 @@ def scan(
         (gps and not out, "--gps needs --out, the survey that keeps the track."),
         (gps_offset and (cameras or not gps), "--gps-offset is for a log beside a video."),
         ((out or cameras) and method != "memory", "surveys and cameras need the default --method."),
+        (
+            scheduler and (cameras or demo or detections or mot or video or method != "memory"),
+            "--scheduler takes files, a model and the default --method, and no --mot or --video.",
+        ),
         (cameras and (detections or colour), "--detections and --colour are for files."),
         (
             not cameras and (seconds or rotate or shutter_ms or gain),
@@ -103,9 +108,9 @@ def scan(
     report.check_spares(paths, detections, out)
     rig = field.Rig(side, ahead, aside, distance, mask, rotate, width, shutter_ms, gain)
     mounts, masks = rig.mounts(count, bool(gps)), rig.masks(count)
+    loading = model or scan_setup.SCAN_MODEL, backend, precision
     with ExitStack() as owned:
         if cameras:
-            loading = model or scan_setup.SCAN_MODEL, backend, precision
             stations = rig.open_stations(owned, cameras, bool(gps), loading, zoom)
         else:
             detector_for = scan_setup.open_detectors(
@@ -115,17 +120,29 @@ def scan(
         writer = owned.enter_context(open_writer(out, keyframes_mb)) if out else None
         if cameras:
             scan_live(stations, gps, writer, seconds, report)
-        offsets = field.one_each("gps-offset", gps_offset, count, None)
-        for (source, open_it), mount, cut, offset in zip(
-            passes, mounts, masks, offsets, strict=False
-        ):
+        logs = [
+            GpsLog(gps, s) if gps else None
+            for s in field.one_each("gps-offset", gps_offset, count, None)
+        ]
+        files = [
+            FilePass(*one, mount, cut, log)
+            for one, mount, cut, log in zip(passes, mounts, masks, logs, strict=False)
+        ]
+        if scheduler:
+            from edgecount.cli.scan_cluster import Loading, scan_on_cluster, survey_on_cluster
+
+            work = scheduler, files, Loading.of(*loading), zoom, colour, report
+            if writer:
+                files = survey_on_cluster(*work, writer, keyframes_mb)
+            else:
+                scan_on_cluster(*work)
+                files = []
+        for source, open_it, mount, cut, log in files:
             try:
                 sequence, detector, recorder = open_it(), detector_for(source), None
                 if writer:
-                    log = GpsLog(gps, offset) if gps else None
-                    settings = {"mask": cut and cut.text, "zoom": zoom, "threshold": threshold}
                     recorder = open_recorder(
-                        writer, source, sequence, detector, mount, cut, log, settings
+                        writer, source, sequence, detector, mount, cut, log, zoom
                     )
                 scan_file(sequence, detector, how, cut, recorder, report)
             except (EdgecountError, OSError) as error:

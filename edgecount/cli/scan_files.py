@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from edgecount.capture.mask import Mask
 from edgecount.capture.sequence import Sequence, passes_in
@@ -12,15 +13,25 @@ from edgecount.cli.output import progress_bar
 from edgecount.cli.scan_report import ScanReport, Tally
 from edgecount.demo.drive_by import DriveBy
 from edgecount.errors import EdgecountError
+from edgecount.survey.drive import Mount
 from edgecount.survey.keyframes import KeyframeSequence, pass_ids
 from edgecount.survey.recorder import Recorder
 from edgecount.survey.store import is_survey
 from edgecount.tracking.results import Fruit
 from edgecount.tracking.scan import Detector, Method, Scan
+from edgecount.unit.files import GpsLog
 
 _log = logging.getLogger(__name__)
 
 Pass = tuple[Path, Callable[[], Sequence]]
+
+
+class FilePass(NamedTuple):
+    source: Path
+    open: Callable[[], Sequence]
+    mount: Mount
+    mask: Mask | None
+    log: GpsLog | None
 
 
 def _demo_sequence() -> Sequence:
@@ -57,7 +68,7 @@ def scan_file(
     if recorder and (recorder.result or memory):
         report.check_can_resume()
     if recorder and recorder.result:
-        _log.info("%s is in the survey already, and is not added again.", sequence.name)
+        _log.info("%s is in the survey, and is not added again.", sequence.name)
         report.add(replace(recorder.result, source=sequence.name), tally.of(recorder.fruit()))
         return
 

@@ -1,6 +1,5 @@
 """`edgecount train`"""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,7 @@ import typer
 
 from edgecount.cli import options
 from edgecount.cli.config import Config
-from edgecount.cli.metrics import print_metrics
-from edgecount.cli.output import progress_bar
+from edgecount.cli.output import print_metrics, progress_bar
 from edgecount.training.settings import (
     DEFAULTS,
     PAPER_MATCHER_BATCH,
@@ -21,27 +19,11 @@ from edgecount.training.settings import (
     Settings,
 )
 
-_LARGEST_SIDE = 4096
-
-
-def _side(pixels: int | None) -> int | None:
-    if pixels is not None and (pixels % 32 or not 64 <= pixels <= _LARGEST_SIDE):
-        raise typer.BadParameter(f"{pixels} is not a multiple of 32 from 64 to {_LARGEST_SIDE}.")
-    return pixels
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"(\d+) *x *(\d+)", text.strip().lower())):
-        raise typer.BadParameter(f"--size is '{text}'; write width and height, as in 1024x768.")
-    width, height = int(found[1]), int(found[2])
-    _side(width)
-    _side(height)
-    return width, height
-
 
 def train(
     data: Annotated[list[Path], typer.Argument(help="Labelled photos: folders or label files.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Repeat the command to resume.")],
+    classes: options.Classes = None,
     arch: Annotated[
         Architecture, typer.Option(case_sensitive=False, help="The network.")
     ] = "agregnet-edge",
@@ -54,8 +36,12 @@ def train(
     ] = None,
     kind: Annotated[Kind, typer.Option(help="Sets the paper's sigma.")] = "fruit",
     size: Annotated[str | None, typer.Option(help="The model's input, as in 1024x768.")] = None,
+    zoom: Annotated[
+        float | None,
+        typer.Option(min=0.25, max=8, callback=options.positive, help="Default: by object size."),
+    ] = None,
     crop: Annotated[
-        int | None, typer.Option(callback=_side, help="A training crop's side.")
+        int | None, typer.Option(callback=options.input_side, help="A training crop's side.")
     ] = None,
     batch: Annotated[int | None, typer.Option(min=2, max=1024, help="Crops a step.")] = None,
     attention: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
@@ -94,10 +80,12 @@ def train(
         pretrained=bool(pretrained or start),
         start=start,
         kind=kind,
-        size=_size(size) if size else usual.size,
+        size=options.input_size(size) if size else usual.size,
         crop=crop or usual.crop,
         batch=batch or usual.batch,
         seed=seed,
+        zoom=zoom,
+        classes=tuple(classes or ()),
     )
     from edgecount.training.job import train_model
 
@@ -110,4 +98,5 @@ def train(
             Naming(name, licence, credit),
             lambda spent, loss: show(spent, f"loss {loss:.4g}"),
         )
-    print_metrics(metrics, as_json)
+    if metrics is not None:
+        print_metrics(metrics, as_json)

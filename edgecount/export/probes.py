@@ -32,7 +32,7 @@ def synthetic_pictures(card: Card, count: int) -> Iterator[np.ndarray]:
     if card.task == "matcher":
         size_wh, radius = (640, 480), 14.0
     else:
-        size_wh, radius = card.input_wh, card.usual_size_px / 2
+        size_wh, radius = card.input_wh, card.usual_size_px / 2 / min(card.zoom, 2)
     return (draw_scene(seed, size_wh, 100, radius).bgr for seed in range(count))
 
 
@@ -44,11 +44,14 @@ def inputs_from(
 
 
 def as_input(bgr: np.ndarray, card: Card) -> np.ndarray:
-    """The photo's first window, as a batch of one."""
+    """The photo's middle window, as a batch of one."""
     size_wh = bgr.shape[1], bgr.shape[0]
-    plan = framing.plan(size_wh, card.input_wh, framing.natural_scale(size_wh, card.input_wh))
+    plan = framing.plan(
+        size_wh, card.input_wh, card.zoom * framing.natural_scale(size_wh, card.input_wh)
+    )
+    x, y = plan.windows[len(plan.windows) // 2 if len(plan.windows) > 2 else 0]
     frame = np.empty((card.input_wh[1], card.input_wh[0], 3), np.uint8)
-    framing.fill(frame, framing.resize(bgr, plan.scaled_wh))
+    framing.fill(frame, framing.resize(bgr, plan.scaled_wh), x.start, y.start)
     return frame[None]
 
 

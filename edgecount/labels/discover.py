@@ -1,60 +1,156 @@
-"""From the path that a user gives to the labelled photos in it."""
+"""From the path that a user gives to the labelled photos in it, whichever tool labelled them."""
 
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from natsort import natsorted
+from pydantic import ValidationError
 
-from edgecount.errors import EdgecountError
-from edgecount.labels.coco import read_coco
-from edgecount.labels.csv_points import read_csv_points
+from edgecount.capture.photos import find_photos, is_turned
+from edgecount.capture.typed_tables import NoHeaderError
+from edgecount.errors import EdgecountError, first_problem
+from edgecount.labels.classes import choose_classes
 from edgecount.labels.dataset import Dataset
+from edgecount.labels.formats import coco, labelme, table, xml_files, yolo
+from edgecount.labels.photo_index import PhotoIndex, split_named
 
-_READERS = {".json": read_coco, ".csv": read_csv_points, ".tsv": read_csv_points}
-_VALIDATION_NAMES = ("val", "valid", "validation")
+_Reader = Callable[[Path, Any, PhotoIndex], Dataset]
 
-
-def _label_file(folder: Path) -> Path:
-    found = sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in _READERS and not path.name.startswith((".", "~$"))
-    )
-    usual = [path for path in found if path.stem.lower() in ("annotations", "points")]
-    if len(usual or found) != 1:
-        raise EdgecountError(
-            f"{folder} should hold one label file (COCO .json, or .csv with image, x and y), or"
-            f" train and val folders that do. It has: {', '.join(p.name for p in found) or 'none'}."
-        )
-    return (usual or found)[0]
+_FORMATS = "COCO, YOLO, Pascal VOC, CVAT, LabelMe, ImageJ Cell Counter, or CSV of points or boxes"
+_PARSED = frozenset({".json", ".xml", ".csv", ".tsv"})
+_OF_YOLO = frozenset({".txt", ".yaml", ".yml", ".names", ".labels"})
+_XML_ROOTS: dict[str, tuple[str, _Reader]] = {
+    "annotation": ("Pascal VOC", xml_files.read_voc),
+    "annotations": ("CVAT", xml_files.read_cvat),
+    "CellCounter_Marker_File": ("ImageJ Cell Counter", xml_files.read_cell_counter),
+}
+_LARGEST_BYTES = 1_000_000_000
 
 
-def read_labels(path: Path) -> Dataset:
-    """A label file, or a folder with one. Photos that it does not name are not used."""
+@contextmanager
+def _blaming(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise EdgecountError(f"{path} is not {kind}: {first_problem(error)}.") from error
+    except (ValueError, ElementTree.ParseError, LookupError, RecursionError) as error:
+        raise EdgecountError(f"{path} is not {kind} that can be used: {error}.") from error
+
+
+def _recognise(path: Path, is_alone: bool) -> tuple[str, _Reader, Any] | None:
+    """Its format, reader and content. A broken file is an error, and a foreign one is not."""
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise EdgecountError(f"{path} is over {_LARGEST_BYTES // 10**9} GB. Split it.")
+    if path.suffix.lower() == ".json":
+        with _blaming(path, "JSON"):
+            content = json.loads(path.read_bytes())
+        keys = content.keys() if isinstance(content, dict) else set()
+        if "shapes" in keys:
+            return "LabelMe", labelme.read_labelme, content
+        return ("COCO", coco.read_coco, content) if is_alone or "annotations" in keys else None
+    if path.suffix.lower() == ".xml":
+        with _blaming(path, "XML"):
+            root = ElementTree.parse(path).getroot()
+        return (*_XML_ROOTS[root.tag], root) if root.tag in _XML_ROOTS else None
+    try:
+        return "CSV", table.read_table, table.open_table(path)
+    except NoHeaderError:
+        if is_alone:
+            raise
+        return None
+
+
+def _files_and_root(path: Path) -> tuple[list[Path], Path]:
+    """A folder of label files only, as COCO and VOC have, has its photos beside it."""
     if not path.exists():
         raise EdgecountError(f"{path} does not exist.")
-    file = _label_file(path) if path.is_dir() else path
-    if file.suffix.lower() not in _READERS:
-        raise EdgecountError(f"{file} is not a label file. Give COCO .json, or .csv points.")
-    samples = _READERS[file.suffix.lower()](file)
-    if not samples:
-        raise EdgecountError(f"{file} names no photo.")
-    if len({sample.path for sample in samples}) < len(samples):
-        raise EdgecountError(f"{file} lists one photo twice. Merge its entries.")
+    root = path if path.is_dir() else path.parent
+    if root.resolve().name.lower() in ("annotations", "labels"):
+        root = root.resolve().parent if root == Path() else root.parent
+    if path.is_file() and path.suffix.lower() in _PARSED:
+        return [path], root
+    if path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
+        raise EdgecountError(f"{path} is not a label file. Give one, or the data set's folder.")
+    if path.is_file():
+        return [path, *find_photos(root, _OF_YOLO)], root
+    return [f for f in find_photos(path, _PARSED | _OF_YOLO) if not f.name.startswith("~$")], root
+
+
+def read_any(path: Path) -> tuple[str, Dataset]:
+    """The format's name, and the photos that it labels, stray labels and all."""
+    files, root = _files_and_root(path)
+    photos, found = PhotoIndex(root), defaultdict(list)
+    for file in (file for file in files if file.suffix.lower() in _PARSED):
+        if known := _recognise(file, len(files) == 1):
+            kind, read, content = known
+            with _blaming(file, kind):
+                own = read(file, content, photos)
+            found[kind].append(
+                (file, [replace(s, split=s.split or photos.split_of(file, s.path)) for s in own])
+            )
+    if len(found) > 1:
+        examples = " and ".join(f"{kind} ({read[0][0]})" for kind, read in found.items())
+        raise EdgecountError(f"{path} holds {examples}. Name the one label file or folder to use.")
+    kind, parts = (
+        next(iter(found.items())) if found else ("YOLO", [(path, yolo.read_yolo(files, photos))])
+    )
+    labelled: dict[Path, Path] = {}
+    for file, sample in ((file, sample) for file, own in parts for sample in own):
+        if sample.path in labelled:
+            raise EdgecountError(
+                f"{sample.path} is labelled twice, in {labelled[sample.path]} and in {file}. Name"
+                " the one file to use, or merge its entries."
+            )
+        labelled[sample.path] = file
+    if not labelled:
+        problem = (
+            f"{parts[0][0]} names no photo" if found else f"{path} holds no labels ({_FORMATS})"
+        )
+        raise EdgecountError(f"{problem}. Give the folder that has both the photos and the labels.")
+    samples = natsorted((s for _, own in parts for s in own), key=lambda sample: sample.path)
     places = np.concatenate([sample.points_xy for sample in samples])
     if len(places) and places.max() <= 1:
-        raise EdgecountError(f"{file} gives places as shares of the photo. Give them in pixels.")
-    return natsorted(samples, key=lambda sample: sample.path)
+        raise EdgecountError(f"{path} gives places as shares of the photo. Give them in pixels.")
+    return kind, samples
 
 
-def _subfolder(path: Path, names: tuple[str, ...]) -> Path | None:
+def read_labels(path: Path, classes: Sequence[str] = ()) -> Dataset:
+    """Only photos that the labels speak of are used."""
+    samples = read_any(path)[1]
+    for sample in (sample for sample in samples if sample.strays):
+        (width, height), (x, y, *_) = sample.size_wh, sample.strays[0]
+        stored = f" (and is stored as {height}x{width})" if is_turned(sample.path) else ""
+        raise EdgecountError(
+            f"{sample.path} is {width}x{height}{stored}, but has a label at ({x:g}, {y:g}). Give"
+            " labels in pixels of the photo as displayed. `edgecount inspect` lists them all."
+        )
+    return choose_classes(samples, classes)
+
+
+def for_judging(samples: Dataset) -> Dataset:
+    """The validation photos, or else the test photos; none if the labels have no such split."""
+    return [s for s in samples if s.split == "val"] or [s for s in samples if s.split == "test"]
+
+
+def _subfolder(path: Path, split: str) -> Path | None:
     children = sorted(path.iterdir()) if path.is_dir() else []
-    return next((c for c in children if c.is_dir() and c.name.lower() in names), None)
+    return next(
+        (c for c in children if c.is_dir() and c.name.isalpha() and split_named(c.name) == split),
+        None,
+    )
 
 
 def training_part(path: Path) -> Path:
-    return _subfolder(path, ("train",)) or path
+    """Of labelled sequences."""
+    return _subfolder(path, "train") or path
 
 
 def validation_part(path: Path) -> Path | None:
-    return _subfolder(path, _VALIDATION_NAMES)
+    return _subfolder(path, "val")

@@ -38,14 +38,15 @@ def _doubled(x: Tensor) -> Tensor:
 
 
 def _backbone(pretrained: bool) -> nn.ModuleList:
-    """MobileNetV4's stages at strides 4, 8 and 16, and the start of the one at 32."""
+    """MobileNetV4's stages at strides 4 and 8, and the starts of those at 16 and 32."""
     net = timm.create_model(PRETRAINED_SOURCE, pretrained=pretrained)
     stem, norm, blocks = (net.get_submodule(name) for name in ("conv_stem", "bn1", "blocks"))
     first, second, third, fourth, _ = blocks.children()
     # Reading BGR costs nothing this way, and the batch norm makes the pixels' scale irrelevant.
     weight = stem.get_parameter("weight")
     weight.data = weight.data.flip(1)
-    fourth = nn.Sequential(*list(fourth.children())[:2])
+    # Without its last two blocks at stride 16 it counts as well, and takes a tenth less time.
+    third, fourth = (nn.Sequential(*list(s.children())[:n]) for s, n in ((third, 4), (fourth, 2)))
     return nn.ModuleList([nn.Sequential(stem, norm, first), second, third, fourth])
 
 

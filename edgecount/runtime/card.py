@@ -56,6 +56,8 @@ class Card(_Record):
     gflops: float
     input_wh: tuple[PositiveInt, PositiveInt]
     stride: PositiveInt = 4
+    zoom: PositiveFloat = 1.0
+    """How much the training photos were enlarged, over fitting them to the input."""
     readout: Readout
     sigma_share: PositiveFloat = 0.25
     sigma_bounds_px: tuple[PositiveFloat, PositiveFloat] | None = None

@@ -17,6 +17,8 @@ from edgecount.runtime.runner import Runner
 from edgecount.runtime.stitch import Stitcher
 from edgecount.runtime.zoom import ZOOM_LIMITS, Look, best_look
 
+_LONGEST_SCALED_PX = 40_000
+
 
 class Counter(Runner):
     """`Counter.load("apple")(bgr)` counts a picture."""
@@ -41,7 +43,7 @@ class Counter(Runner):
         return cls(opened.card, open_backend(opened, backend, precision, threads, brief), finder)
 
     def __call__(self, bgr: np.ndarray, zoom: float | None = None) -> Found:
-        """`bgr` is (H, W, 3) uint8. `zoom` is relative to fitting it to the model's input.
+        """`bgr` is (H, W, 3) uint8. `zoom` is relative to the model's own scale.
 
         With no zoom given, a picture whose objects look unusually large or small is run again at
         the scale that the model knows best.
@@ -57,13 +59,17 @@ class Counter(Runner):
         shape, dtype = np.shape(bgr), getattr(bgr, "dtype", type(bgr).__name__)
         if len(shape) != 3 or shape[2] != 3 or dtype != np.uint8 or 0 in shape:
             raise EdgecountError(f"expected an (H, W, 3) uint8 BGR array, and got {shape} {dtype}.")
-        return framing.natural_scale((shape[1], shape[0]), self.card.input_wh)
+        return self.card.zoom * framing.natural_scale((shape[1], shape[0]), self.card.input_wh)
 
     def look(self, bgr: np.ndarray, zoom: float = 1.0, least_score: float | None = None) -> Look:
         """One pass at one scale. `least_score` lets in objects too doubtful to count in a photo."""
         if not ZOOM_LIMITS[0] <= zoom <= ZOOM_LIMITS[1]:
             raise EdgecountError(f"zoom is {zoom}, outside {ZOOM_LIMITS[0]} to {ZOOM_LIMITS[1]}.")
         card, scale = self.card, zoom * self._natural_scale(bgr)
+        if scale * max(bgr.shape) > max(_LONGEST_SCALED_PX, *bgr.shape):
+            raise EdgecountError(
+                f"at zoom {zoom:g} the picture would be over {_LONGEST_SCALED_PX} px long."
+            )
         with self._stage("resize"):
             picture_wh = bgr.shape[1], bgr.shape[0]
             plan = framing.plan(picture_wh, card.input_wh, scale)

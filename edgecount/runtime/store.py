@@ -27,6 +27,11 @@ def _folder(store: Path, model: Model) -> Path:
     return store / "exports" / model.identity[:16]
 
 
+def finished_folder() -> Path:
+    """Where a cluster's results are kept, for a second run to skip."""
+    return _stores()[0] / "finished"
+
+
 def stored_folder(model: Model, name: str) -> Path:
     return _folder(_stores()[0], model) / name
 

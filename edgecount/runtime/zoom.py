@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edgecount.runtime.result import Found
 
-ZOOM_LIMITS = (0.1, 8.0)
+ZOOM_LIMITS = (0.1, 16.0)
 
 _USUAL_SIZES = (0.7, 1.45)
 _FEWEST_VOTERS = 3
@@ -29,11 +29,15 @@ def best_look(look_at: Callable[[float], Look], full_resolution_zoom: float) -> 
     look = look_at(1.0)
     if look.relative_size is None:
         return look
-    if look.sure < _FEW and full_resolution_zoom >= _PROBE_ZOOM:
-        closer = look_at(_PROBE_ZOOM)
-        too_small_before = (closer.relative_size or 1.0) < _USUAL_SIZES[1]
-        if too_small_before and closer.sure >= _FEW + look.sure:
-            look = closer
+    probes = [_PROBE_ZOOM] * (full_resolution_zoom >= _PROBE_ZOOM)
+    if full_resolution_zoom >= 1.5 * _PROBE_ZOOM:
+        probes.append(min(full_resolution_zoom, ZOOM_LIMITS[1]))
+    for zoom in probes:
+        if look.sure < _FEW:
+            closer = look_at(zoom)
+            too_small_before = (closer.relative_size or 1.0) < _USUAL_SIZES[1]
+            if too_small_before and closer.sure >= _FEW + look.sure:
+                look = closer
     closest = min(max(full_resolution_zoom, _PROBE_ZOOM), ZOOM_LIMITS[1])
     for _ in range(_MOST_RETRIES):
         size = look.relative_size or 1.0

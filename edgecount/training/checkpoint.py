@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -49,14 +49,15 @@ class Checkpoint:
         packed = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
         write_whole(self.path, safetensors.torch.save(packed, {"edgecount": json.dumps(header)}))
 
-    def load(self) -> Progress:
+    def load(self, data: bytes) -> Progress:
+        """`data` is the file's, which under torchrun only the leader has."""
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         try:
-            with safe_open(self.path, "pt") as file:
-                header = json.loads((file.metadata() or {})["edgecount"])
-                for key in file.keys():  # noqa: SIM118
-                    part, name = key.split("/", 1)
-                    parts[part][name] = file.get_tensor(key).clone()
+            for key, tensor in safetensors.torch.load(data).items():
+                part, name = key.split("/", 1)
+                parts[part][name] = tensor.clone()
+            metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+            header = json.loads(metadata["edgecount"])
         except (SafetensorError, KeyError, ValueError) as error:
             raise EdgecountError(
                 f"{self.path} is not a whole checkpoint ({error}). Train into another --out."

@@ -1,6 +1,7 @@
 """Augmented crops with their labels. A batch depends only on the seed and the step."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -10,17 +11,17 @@ from cachetools import LRUCache
 from edgecount.capture.photos import read_photo
 from edgecount.labels.dataset import Dataset, Sample
 from edgecount.labels.density import paint_discs
+from edgecount.labels.scale import Scale, front_size
 from edgecount.runtime.framing import PAD_GREY, halved, natural_scale
 from edgecount.training.augment import change_look, empty_view
 from edgecount.training.settings import Settings
 
 _VOTE_STRIDE = 8
-_CACHE_BYTES = 1 << 30
+_OPEN_PHOTOS = 24  # crops come from a window that slides over the photos, so memory stays flat
 _USUAL_ZOOM, _WIDE_ZOOM, _WIDE_SHARE = (0.75, 1.35), (0.45, 2.2), 0.3
 _EMPTY_SHARE = 0.03
 _LEAST_SHOWN = 0.35
 _SCENE_SIZE_NOISE = 0.07  # about the error of the network's own estimate
-_POINT_SIZE_PX = 24.0  # stands for the size of objects that are labelled with points
 
 
 class Crop(NamedTuple):
@@ -35,22 +36,12 @@ class Crop(NamedTuple):
 
 
 class Crops:
-    def __init__(
-        self, samples: Dataset, settings: Settings, usual_size_px: float | None = None
-    ) -> None:
-        self._samples, self._settings = samples, settings
-        self._scales = [natural_scale(sample.size_wh, settings.size) for sample in samples]
-        self._photos: LRUCache[int, tuple[np.ndarray, float]] = LRUCache(
-            _CACHE_BYTES, getsizeof=_bytes_of
-        )
-        measured = [
-            sample.sizes_px * scale
-            for sample, scale in zip(samples, self._scales, strict=True)
-            if sample.sizes_px is not None and len(sample.sizes_px)
-        ]
-        self.usual_size_px = usual_size_px or (
-            _front_size(np.concatenate(measured)) if measured else _POINT_SIZE_PX
-        )
+    def __init__(self, samples: Dataset, settings: Settings, scale: Scale) -> None:
+        self._samples, self._settings, self.usual_size_px = samples, settings, scale.size_px
+        self._scales = [scale.zoom * natural_scale(s.size_wh, settings.size) for s in samples]
+        self._photos: LRUCache[int, tuple[np.ndarray, float]] = LRUCache(_OPEN_PHOTOS + 1)
+        self._steps_a_photo = max(1.0, self.steps_per_epoch / len(samples))
+        self._order = lru_cache(_OPEN_PHOTOS + 1)(self._shuffled)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -62,7 +53,7 @@ class Crops:
 
     def batch(self, step: int) -> list[Crop]:
         rng = np.random.default_rng([self._settings.seed, step])
-        return [self._crop(rng) for _ in range(self._settings.batch)]
+        return [self._crop(rng, step) for _ in range(self._settings.batch)]
 
     def vote_targets(self, crop: Crop) -> tuple[np.ndarray, np.ndarray]:
         """The size of the object at each cell, NaN where there is none; and the scene's size."""
@@ -70,6 +61,11 @@ class Crops:
         relative = np.log(crop.sizes_px / self.usual_size_px)
         paint_discs(sizes, crop.points_xy, 0.3 * crop.sizes_px, relative, _VOTE_STRIDE)
         return sizes[None], np.full((1, 1, 1), crop.scene_size, np.float32)
+
+    def _shuffled(self, round_: int) -> np.ndarray:
+        return np.random.default_rng([self._settings.seed, round_, 1]).permutation(
+            len(self._samples)
+        )
 
     def _photo(self, index: int) -> tuple[np.ndarray, float]:
         """The photo, no larger than any zoom needs, and how much it has shrunk."""
@@ -80,7 +76,7 @@ class Crops:
             self._photos[index] = bgr, shrunk
         return self._photos[index]
 
-    def _crop(self, rng: np.random.Generator) -> Crop:
+    def _crop(self, rng: np.random.Generator, step: int) -> Crop:
         side = self._settings.crop
         zoom = math.exp(
             rng.uniform(*np.log(_WIDE_ZOOM if rng.random() < _WIDE_SHARE else _USUAL_ZOOM))
@@ -88,7 +84,8 @@ class Crops:
         if rng.random() < _EMPTY_SHARE:
             no_pairs, none = np.zeros((0, 2)), np.zeros(0)
             return Crop(empty_view(side, rng), no_pairs, no_pairs, none, none, np.log(zoom))
-        index = int(rng.integers(len(self._samples)))
+        turn = int(step / self._steps_a_photo) + int(rng.integers(_OPEN_PHOTOS))
+        index = int(self._order(turn // len(self._samples))[turn % len(self._samples)])
         sample, scale = self._samples[index], self._scales[index] * zoom
         to_crop = _random_view(sample, scale, side, rng)
         bgr = _warp(*self._photo(index), to_crop, side, rng)
@@ -98,7 +95,7 @@ class Crops:
             scene_px = self.usual_size_px * zoom
         else:
             boxes = sample.boxes_wh * scale
-            scene_px = _front_size(boxes.max(1))
+            scene_px = front_size(boxes.max(1))
         scene = math.log(scene_px / self.usual_size_px) + rng.normal(0, _SCENE_SIZE_NOISE)
         # Objects are labelled as they would be in the crop: by the part that shows.
         low, high = (points - boxes / 2).clip(0, side), (points + boxes / 2).clip(0, side)
@@ -107,15 +104,6 @@ class Crops:
         labels = (low + high) / 2, high - low, boxes.max(1), classes
         points, boxes, sizes, classes = (values[shows] for values in labels)
         return Crop(bgr, points, boxes, sizes, classes, scene)
-
-
-def _bytes_of(entry: tuple[np.ndarray, float]) -> int:
-    return entry[0].nbytes
-
-
-def _front_size(sizes_px: np.ndarray) -> float:
-    """What `networks.edge_trunk.vote_on_scene_size` estimates: larger objects weigh more."""
-    return math.exp(np.average(np.log(sizes_px), weights=sizes_px**2))
 
 
 def _random_view(sample: Sample, scale: float, side: int, rng: np.random.Generator) -> np.ndarray:
@@ -132,11 +120,15 @@ def _random_view(sample: Sample, scale: float, side: int, rng: np.random.Generat
 def _warp(
     bgr: np.ndarray, shrunk: float, to_crop: np.ndarray, side: int, rng: np.random.Generator
 ) -> np.ndarray:
-    linear = to_crop[:, :2] / shrunk
+    linear, offset = to_crop[:, :2] / shrunk, to_crop[:, 2]
+    corners = np.linalg.solve(linear, ([[0, 0], [0, side], [side, 0], [side, side]] - offset).T).T
+    low = np.minimum(corners.min(0) - 8, np.subtract(bgr.shape[1::-1], 16)).clip(0).astype(int)
+    high = np.maximum(corners.max(0) + 8, low + 16).astype(int)
+    bgr, offset = bgr[low[1] : high[1], low[0] : high[0]], offset + linear @ low
     while abs(np.linalg.det(linear)) < 0.25:  # as `framing.resize` does
         bgr, linear = halved(bgr), linear * 2
     # OpenCV has pixel centres at whole numbers, and labels have them at halves.
-    matrix = np.column_stack([linear, to_crop[:, 2] + linear @ [0.5, 0.5] - 0.5])
+    matrix = np.column_stack([linear, offset + linear @ [0.5, 0.5] - 0.5])
     crop = change_look(
         cv2.warpAffine(bgr, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE), rng
     )

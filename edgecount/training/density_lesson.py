@@ -9,7 +9,7 @@ from edgecount.labels.density import SIGMA_SHARES, adaptive_sigmas, density_map,
 from edgecount.networks.base import Network
 from edgecount.training.crops import Crop, Crops
 from edgecount.training.losses import density_loss
-from edgecount.training.recipes import DENSITY_LOSSES
+from edgecount.training.recipes import DensityLoss
 from edgecount.training.settings import Settings
 
 
@@ -24,9 +24,9 @@ class Batch(NamedTuple):
 
 
 class DensityLesson:
-    def __init__(self, crops: Crops, settings: Settings, stride: int) -> None:
+    def __init__(self, crops: Crops, settings: Settings, recipe: DensityLoss, stride: int) -> None:
         self._crops, self._settings, self._stride = crops, settings, stride
-        self._recipe = DENSITY_LOSSES[settings.recipe]
+        self._recipe = recipe
         self.steps_per_epoch = crops.steps_per_epoch
 
     def __getitem__(self, step: int) -> Batch:

@@ -12,6 +12,7 @@ from edgecount.export.graph import gflops, with_card
 from edgecount.runtime.card import Card, Readout
 from edgecount.runtime.model import open_model, save_model
 from edgecount.training.loop import Trainer
+from edgecount.training.results_page import PAGE_NAME, write_results_page
 from edgecount.training.settings import Naming, Settings
 from edgecount.training.task import Task
 from edgecount.training.to_onnx import to_onnx
@@ -44,6 +45,8 @@ def finish(task: Task, trainer: Trainer, settings: Settings, naming: Naming, out
     validation = task.validate(graph.SerializeToString(), card, out)
     card = card.model_copy(update={"accuracy": validation.by_set})
     save_model(out, card, {"fp32": with_card(graph, card), "weights": _weights(trainer.averaged)})
+    write_results_page(card, out)
+    _log.info("The model is %s, and its results are in %s.", out, out / PAGE_NAME)
     return validation.overall
 
 

@@ -22,6 +22,7 @@ from edgecount.training.photo_task import PhotoTask
 from edgecount.training.recipes import optimisation
 from edgecount.training.settings import Budget, Naming, Settings
 from edgecount.training.task import Task
+from edgecount.training.team import joined_team
 
 _log = logging.getLogger(__name__)
 
@@ -36,24 +37,39 @@ def train_model(
     budget: Budget,
     naming: Naming,
     on_step: Callable[[float, float], None] = lambda spent, loss: None,
-) -> Metrics:
-    """Returns the metrics on all the validation photos. Run it again to resume."""
-    resuming = (out / CHECKPOINT_NAME).exists()
-    if (out / CARD_NAME).exists() and not resuming:
-        raise EdgecountError(f"{out} holds a model that this would replace. Choose another --out.")
-    torch.manual_seed(settings.seed)
-    task: Task = (MatcherTask if settings.arch == "matcher" else PhotoTask)(sources, settings)
-    out.mkdir(parents=True, exist_ok=True)
-    if not resuming:
-        _start(task.network, settings)
+) -> Metrics | None:
+    """Returns the metrics on all the validation photos, but under torchrun only to the leader.
+
+    Run it again to resume.
+    """
+    with joined_team() as team:
+        if not team.leads:
+            logging.getLogger("edgecount").setLevel(logging.ERROR)
+        resuming, has_model = team.leaders(
+            [(out / n).exists() for n in (CHECKPOINT_NAME, CARD_NAME)]
+        )
+        if has_model and not resuming:
+            raise EdgecountError(
+                f"{out} holds a model that this would replace. Choose another --out."
+            )
+        torch.manual_seed(settings.seed)
+        task: Task = (MatcherTask if settings.arch == "matcher" else PhotoTask)(sources, settings)
+        run = asdict(settings) | {"data": task.digest}
+        if not team.agree_on((run, budget)):
+            raise EdgecountError("the processes of this run have different data or settings.")
+        if team.leads:
+            out.mkdir(parents=True, exist_ok=True)
+            if not resuming:
+                _start(task.network, settings)
+        trainer = Trainer(task.network, optimisation(settings), out, run, team)
+        where = f"{team.size} processes on the" if team.size > 1 else "the"
+        device = "GPU" if team.device.type == "cuda" else "CPU"
+        _log.info("Training on %d objects, with %s %s.", task.record["objects"], where, device)
+        trainer.train(task.lesson, budget, _loss_on(task.set_aside_lesson, trainer), on_step)
+    if not team.leads:
+        return None
     if settings.start and not naming.credit:  # what the first model owes, this one owes too
         naming = replace(naming, credit=open_model(settings.start).card.credit)
-    trainer = Trainer(
-        task.network, optimisation(settings), out, asdict(settings) | {"data": task.digest}
-    )
-    device = "GPU" if trainer.device.type == "cuda" else "CPU"
-    _log.info("Training on %d objects on the %s.", task.record["objects"], device)
-    trainer.train(task.lesson, budget, _loss_on(task.set_aside_lesson, trainer), on_step)
     plot_curves(trainer.progress.history, out / "curves.png")
     return finish(task, trainer, settings, naming, out)
 

@@ -19,6 +19,7 @@ from edgecount.training.checkpoint import CHECKPOINT_NAME, Checkpoint, Progress
 from edgecount.training.muon import Muon, suits_muon
 from edgecount.training.recipes import Optimisation
 from edgecount.training.settings import Budget
+from edgecount.training.team import Team
 
 _log = logging.getLogger(__name__)
 
@@ -65,15 +66,18 @@ class Trainer:
     """Trains `network` in place, and keeps the running average of its weights in `averaged`."""
 
     def __init__(
-        self, network: nn.Module, how: Optimisation, folder: Path, run: dict[str, Any]
+        self, network: nn.Module, how: Optimisation, folder: Path, run: dict[str, Any], team: Team
     ) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device, self._team = team.device, team
         self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(network).eval().requires_grad_(False)
         self._how, self._optimisers = how, _optimisers(network, how)
         modules = {"network": network, "averaged": self.averaged}
         self._checkpoint = Checkpoint(folder / CHECKPOINT_NAME, run, modules, self._optimisers)
-        self.progress = self._checkpoint.load() if self._checkpoint.path.exists() else Progress()
+        path = self._checkpoint.path
+        saved = team.leaders(path.read_bytes() if team.leads and path.exists() else None)
+        self.progress = Progress() if saved is None else self._checkpoint.load(saved)
+        self._shared = team.shared(network)
         on_gpu = self.device.type == "cuda"
         self._half = torch.float16
         if on_gpu and torch.cuda.is_bf16_supported(including_emulation=False):
@@ -88,22 +92,29 @@ class Trainer:
         on_step: Callable[[float, float], None],
     ) -> None:
         """`measure` adds to each row of the curves; `on_step` gets the share done and the loss."""
-        progress = self.progress
+        progress, team = self.progress, self._team
         if progress.steps:
             _log.info("Resuming at step %d, after %.0f s.", progress.steps, progress.seconds)
         if budget == Budget():
-            budget = Budget(steps=max(1, round(self._how.epochs * lesson.steps_per_epoch)))
-        workers = min(12, (os.cpu_count() or 1) - 1) if self.device.type == "cuda" else 0
-        steps = itertools.count(progress.steps)
+            budget = Budget(
+                steps=max(1, round(self._how.epochs * lesson.steps_per_epoch / team.size))
+            )
+        workers = min(12, (os.cpu_count() or 1) // team.size) if self.device.type == "cuda" else 0
+        steps = itertools.count(progress.steps * team.size + team.rank, team.size)
         batches = iter(DataLoader(lesson, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type, var-annotated]
         started, saved_s, losses = time.monotonic() - progress.seconds, progress.seconds, []
         spent = budget.spent(progress.steps, progress.seconds)
         while spent < 1:
-            epoch = int(progress.steps / lesson.steps_per_epoch)
+            epoch = int(progress.steps * team.size / lesson.steps_per_epoch)
             rate = learning_rate(self._how, progress.steps, epoch, spent)
             losses.append(self._step(lesson, next(batches), rate))
-            progress.steps, progress.seconds = progress.steps + 1, time.monotonic() - started
+            progress.steps, progress.seconds = (
+                progress.steps + 1,
+                team.leaders(time.monotonic() - started),
+            )
             before, spent = spent, budget.spent(progress.steps, progress.seconds)
+            if not team.leads:
+                continue
             on_step(spent, losses[-1])
             due = int(spent * _CURVE_POINTS) > int(before * _CURVE_POINTS)
             if spent == 1 or (due and len(losses) >= _LEAST_STEPS_A_POINT):
@@ -120,7 +131,7 @@ class Trainer:
     def _step(self, lesson: Lesson, batch: Any, rate: float) -> float:
         self._network.train().zero_grad()
         with torch.autocast(self.device.type, self._half, enabled=self.device.type == "cuda"):
-            loss = lesson.loss(self._network, self.on_device(batch))
+            loss = lesson.loss(self._shared, self.on_device(batch))
         if not loss.isfinite():
             raise EdgecountError(
                 f"training diverged at step {self.progress.steps}. Try another --seed and --out."

@@ -1,7 +1,8 @@
 """Optimiser, loss and target settings that belong together. docs/training.md compares them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from edgecount.labels.scale import BEST_PX
 from edgecount.training.settings import Settings
 
 
@@ -25,7 +26,7 @@ class DensityLoss:
     sigma_bounds_px: tuple[float, float]
 
 
-DENSITY_LOSSES = {
+_DENSITY_LOSSES = {
     "paper": DensityLoss(0.01, 0.0, (2.5, 5.0)),
     "edge": DensityLoss(0.005, 0.002, (2.5, 3.5)),
 }
@@ -36,6 +37,13 @@ _PAPERS = {
     "centernet": Optimisation(1e-4, 1e-4, 1.0, 1000),
     "matcher": Optimisation(5e-4, 0.0, 1.0, 300),
 }
+
+
+def density_recipe(settings: Settings, size_px: float) -> DensityLoss:
+    """The bounds on sigma grow with the objects. They cannot shrink, since a cell is 4 px."""
+    recipe, growth = _DENSITY_LOSSES[settings.recipe], min(max(size_px / BEST_PX, 1), 1.6)
+    low, high = (round(growth * bound, 1) for bound in recipe.sigma_bounds_px)
+    return replace(recipe, sigma_bounds_px=(low, high))
 
 
 def optimisation(settings: Settings) -> Optimisation:

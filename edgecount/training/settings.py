@@ -24,6 +24,8 @@ class Settings:
     crop: int = 256
     batch: int = 12
     seed: int = 0
+    zoom: float | None = None
+    classes: tuple[str, ...] = ()
 
 
 DEFAULTS = {

@@ -34,7 +34,7 @@ class GpsLog(NamedTuple):
         return next(near, source.with_suffix(self.name))
 
 
-def _fingerprint(sequence: Sequence) -> str:
+def fingerprint(sequence: Sequence) -> str:
     """The same wherever the files are moved, so that a copy is not counted as another pass."""
     digest = hashlib.sha256(str(sequence.length).encode())
     for path in sequence.files[:: max(1, len(sequence.files) // 20)]:
@@ -67,14 +67,13 @@ def open_recorder(
     mount: Mount,
     mask: Mask | None,
     log: GpsLog | None,
-    settings: Mapping[str, object],
+    zoom: float | None,
 ) -> Recorder:
+    settings = {"mask": mask and mask.text, "zoom": zoom, "threshold": detector.threshold}
     if isinstance(sequence, KeyframeSequence):
         return _redo(writer, sequence, detector, mask, settings)
     fixes, utc_s = _track(source, sequence, log) if log else ([], None)
-    key = _fingerprint(sequence) + (
-        "" if sequence.has_pictures else f" {detector.record['sha256']}"
-    )
+    key = fingerprint(sequence) + ("" if sequence.has_pictures else f" {detector.record['sha256']}")
     place = {"side": mount.side, "gps offset": log.offset_s if log else "no GPS"}
     drive = Drive(writer, key, detector.record, {**settings, **place})
     drive.add_fixes(fixes)

@@ -1,8 +1,6 @@
-"""The metrics of `eval` and `train`, as they are printed."""
+"""The metrics of `eval` and `train`, as people read them."""
 
 from collections.abc import Mapping
-
-from edgecount.cli.output import print_fields, print_json, printable
 
 _LINES = {
     "images": ("photos", "{:.0f}"),
@@ -31,14 +29,11 @@ _LINES = {
 }
 
 
-def print_metrics(metrics: Mapping[str, float | None], as_json: bool) -> None:
-    if as_json:
-        print_json(metrics)
-        return
+def worded(metrics: Mapping[str, float | None]) -> dict[str, str]:
     fields = {}
     for key, value in metrics.items():
         name, _, of_class = key.partition(" ")
         label, form = _LINES[name]
-        label += f", {printable(of_class)}" if of_class else ""
+        label += f", {of_class}" if of_class else ""
         fields[label] = "undefined" if value is None else form.format(value)
-    print_fields(fields)
+    return fields

@@ -1,0 +1,25 @@
+"""One photo's count, with how doubtful it is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgecount.runtime.counter import Counter
+from edgecount.runtime.result import Found
+
+_DOUBTFUL_WITHIN = 2.0  # times the threshold, either way
+
+
+class PhotoCount(NamedTuple):
+    found: Found
+    size_wh: tuple[int, int]
+    doubtful: int
+    """Objects that score near the threshold, on either side of it."""
+
+
+def count_photo(counter: Counter, bgr: np.ndarray, zoom: float | None) -> PhotoCount:
+    threshold = counter.card.readout.threshold
+    least = threshold / _DOUBTFUL_WITHIN
+    near = (counter.best_look(bgr, least) if zoom is None else counter.look(bgr, zoom, least)).found
+    doubtful = int((near.scores < min(threshold * _DOUBTFUL_WITHIN, (1 + threshold) / 2)).sum())
+    return PhotoCount(near.where(near.scores >= threshold), (bgr.shape[1], bgr.shape[0]), doubtful)

@@ -1,0 +1,55 @@
+"""The processes of one run under torchrun. Alone, all of this does nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int
+    size: int
+    device: torch.device
+
+    @property
+    def leads(self) -> bool:
+        """Only the leader reads or writes the run's folder, so machines need not share a disk."""
+        return self.rank == 0
+
+    def leaders(self, value: T) -> T:
+        holder = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(holder)
+        return holder[0]
+
+    def agree_on(self, value: object) -> bool:
+        values: list[Any] = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return all(other == value for other in values)
+
+    def shared(self, network: nn.Module) -> nn.Module:
+        """The network, with its gradients averaged over the team."""
+        return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
+
+
+@contextmanager
+def joined_team() -> Iterator[Team]:
+    size, device = int(os.environ.get("WORLD_SIZE", 1)), torch.device("cpu")
+    if torch.cuda.is_available():
+        torch.cuda.set_device(device := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
+    if size == 1:
+        yield Team(0, 1, device)
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team(distributed.get_rank(), size, device)
+    finally:
+        distributed.destroy_process_group()
