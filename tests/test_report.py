@@ -194,7 +194,8 @@ def test_with_no_gps_the_load_is_along_the_video(run, toy, tmp_path):
     for x in range(0, 900, 30):
         cv2.imwrite(f"row/{x}.png", view_at(x))
     count = run("scan", "row", "-m", toy, "--out", "s.db", "--json").record["count"]
-    assert run("report", "s.db", "--keyframes", "--json").record["count"] == count
+    run("scan", "row", "-m", toy, "--out", "again.db")
+    assert run("report", "s.db", "again.db", "--keyframes", "--json").record["count"] == count
     page = Path("s-report/report.html").read_text()
     assert ("Load along the video" in page, "data:image/jpeg" in page) == (True, True)
     assert len(list(Path("s-report/keyframes/1").iterdir())) > 10

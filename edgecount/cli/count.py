@@ -56,7 +56,10 @@ def count(
     for wrong, problem in (
         (bool(paths) == demo, "give photos or folders, or else --demo."),
         (draw == "density" and out is None, "--draw needs --out, a folder for the pictures."),
-        (draw == "density" and card.task != "density", f"{model} has no density to draw."),
+        (
+            draw == "density" and card.task != "density",
+            f"{model} is a detector, and has no density to draw.",
+        ),
         (scheduler and (demo or draw == "density"), "--scheduler takes photos, and draws points."),
     ):
         if wrong:

@@ -40,7 +40,8 @@ class Drive:
     ) -> None:
         """A file's drive carries on only with the model and settings that it began with."""
         self.writer, self._clock = writer, "none"
-        writer.now("INSERT OR IGNORE INTO drives VALUES (NULL, ?, ?)", (key, uuid.uuid4().hex))
+        identity = uuid.uuid4().hex if key == LIVE else key  # one video is one drive in any survey
+        writer.now("INSERT OR IGNORE INTO drives VALUES (NULL, ?, ?)", (key, identity))
         ((self.id,),) = writer.now("SELECT id FROM drives WHERE key = ?", (key,))
         texts = json.dumps(model), json.dumps(settings)
         for before in writer.now("SELECT model, settings FROM runs WHERE drive = ?", (self.id,)):

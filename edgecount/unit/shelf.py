@@ -1,6 +1,7 @@
 """A unit's folder of surveys. They go by number, since the clock may say 1970."""
 
 import re
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -12,6 +13,7 @@ from edgecount.survey.store import SurveyError, reading, writing
 from edgecount.survey.writer import NO_KEYFRAMES_BELOW_MB, free_mb
 
 _NAME = re.compile(r"survey-(\d+)\.sqlite")
+_COPY = ".edgecount-copy-"
 _ANOTHER_DAY_S = (10 * 3600, 10 * 365 * 86400)  # longer than that, the clock was not set
 
 
@@ -19,6 +21,8 @@ class Shelf:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
+        for copy in folder.glob(f"{_COPY}*"):  # left by a power cut during a download
+            shutil.rmtree(copy)
         last = next(iter(self.surveys()), None)
         age_s = time.time() - last.stat().st_mtime if last else 0
         stale = _ANOTHER_DAY_S[0] < age_s < _ANOTHER_DAY_S[1]
@@ -47,7 +51,7 @@ class Shelf:
             return path.open("rb")
         if free_mb(self.folder) - path.stat().st_size / 1e6 < NO_KEYFRAMES_BELOW_MB:
             raise SurveyError("there is no room to copy the survey in use. Press New survey first.")
-        with tempfile.TemporaryDirectory(prefix=".copy-", dir=self.folder) as folder:
+        with tempfile.TemporaryDirectory(prefix=_COPY, dir=self.folder) as folder:
             with reading(path) as survey, closing(sqlite3.connect(Path(folder, "copy"))) as copy:
                 survey.backup(copy)
                 copy.execute("PRAGMA journal_mode = DELETE")
