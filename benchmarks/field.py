@@ -48,7 +48,7 @@ def _row(path: Path, query: str) -> Any:
 
 
 def kills(edgecount: str, folder: Path) -> None:
-    """One survey, killed 100 times: a fifth while it starts, and the rest while it counts."""
+    """One survey, killed 100 times, a fifth while it starts. Each run sees the same trees."""
     survey, rng, lost_s = folder / "survey.db", random.Random(0), []
     command = edgecount, "scan", looping_row(folder, 8, 64), "--out", survey
     frames, fruit = "SELECT total(frames) FROM passes", 0

@@ -1,6 +1,7 @@
 """Count flowers and fruit in orchards."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from edgecount.errors import EdgecountError
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Counter", "EdgecountError", "Found", "RowCounter"]
 __version__ = "0.1.0.dev0"
+
+# ONNX Runtime otherwise keeps a device id and uploads events. It reads this when it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "Counter": "runtime.counter",

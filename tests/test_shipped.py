@@ -1,5 +1,7 @@
 """The shipped models, as a user meets them."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -84,3 +86,9 @@ def test_the_readmes_first_command(run):
     result = run("scan", "--demo", "--video", "row.marked.mp4", "--json")
     assert "synthetic" in result.err
     assert result.record["count"] == pytest.approx(120, rel=0.08)  # some leaves pass for apples
+
+
+def test_counting_leaves_no_telemetry_behind(tmp_path):
+    command = sys.executable, "-m", "edgecount", "count", "--demo"
+    subprocess.run(command, env={"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())
