@@ -75,7 +75,8 @@ def test_limits_are_named(toy):
         (2.0, 50, 1, [1, 0.5]),
         (0.2, 50, 6, [1, 3, 5]),
         (0.2, 50, 2, [1]),
-        (1.0, 0, 6, [1, 3]),
+        (1.0, 0, 4, [1, 3]),
+        (1.0, 0, 6, [1, 3, 6]),
     ],
 )
 def test_zoom_goes_to_the_usual_size(true_size, objects, full_resolution, zooms):

@@ -11,6 +11,7 @@ import torch
 from edgecount.demo.drive_by import DriveBy
 from edgecount.errors import EdgecountError
 from edgecount.labels.dataset import Sample
+from edgecount.labels.scale import scale_of
 from edgecount.networks.agregnet_edge import AgRegNetEdge
 from edgecount.networks.registry import create_network
 from edgecount.runtime.model import open_model
@@ -18,9 +19,10 @@ from edgecount.training import crops, loop
 from edgecount.training.box_lesson import BoxLesson
 from edgecount.training.density_lesson import DensityLesson
 from edgecount.training.fit import matching_threshold
-from edgecount.training.recipes import optimisation
+from edgecount.training.recipes import density_recipe, optimisation
 from edgecount.training.settings import DEFAULTS, Budget, Settings
 from edgecount.training.splits import split
+from edgecount.training.team import joined_team
 from tests.toys import dots, write_sequence
 
 SMALL = ["--size", "192x128", "--crop", 64, "--batch", 8, "--no-pretrained"]
@@ -32,12 +34,18 @@ def _one_thread():
     torch.set_num_threads(1)
 
 
+def crops_of(samples, settings):
+    return crops.Crops(samples, settings, scale_of(samples, settings.size))
+
+
 def train(orchard, folder, steps, on_step=lambda *_: None, **changes):
     settings = Settings(**{"size": (192, 128), "crop": 64, "batch": 4} | changes)
     torch.manual_seed(settings.seed)
     network = create_network(settings.arch)
-    trainer = loop.Trainer(network, optimisation(settings), folder, changes)
-    lesson = DensityLesson(crops.Crops(split([orchard]).train, settings), settings, network.stride)
+    with joined_team() as team:
+        trainer = loop.Trainer(network, optimisation(settings), folder, changes, team)
+    source, recipe = crops_of(split([orchard]).train, settings), density_recipe(settings, 24)
+    lesson = DensityLesson(source, settings, recipe, network.stride)
     trainer.train(lesson, Budget(steps), dict, on_step)
     return trainer, lesson
 
@@ -111,7 +119,7 @@ def test_labels_follow_the_pixels_through_every_augmentation(size_wh, monkeypatc
     point = np.multiply([size_wh], 0.45)
     cv2.imwrite("dot.png", dots(point, size_wh, size_wh[0] / 80))
     settings = Settings(size=(256, 192), crop=128, batch=40)
-    batch = crops.Crops([Sample(Path("dot.png"), size_wh, point)], settings).batch(0)
+    batch = crops_of([Sample(Path("dot.png"), size_wh, point)], settings).batch(0)
     inside = [c for c in batch if len(c.points_xy) and np.abs(c.points_xy - 64).max() < 36]
     assert len(inside) > 5
     for crop in inside:
@@ -187,7 +195,7 @@ def test_weights_of_another_network_are_refused(run, orchard):
 
 def test_box_targets_decode_to_their_boxes(orchard):
     settings = Settings(size=(192, 128), crop=64)
-    source = crops.Crops(split([orchard]).train, settings)
+    source = crops_of(split([orchard]).train, settings)
     centre, size = np.array([[21.3, 38.9]]), np.array([[30.0, 18.0]])
     crop = crops.Crop(np.zeros((64, 64, 3)), centre, size, size.max(1), np.array(["b"]), 0.0)
     targets = BoxLesson(source, settings, ["a", "b"]).targets(crop)
@@ -212,3 +220,25 @@ def test_the_matcher_takes_identities_and_the_papers_recipe(run):
     assert ran.status == 0
     training = open_model("run").card.training
     assert (training["objects"], training["settings"]["batch"]) == (40, 16)
+
+
+def test_small_objects_are_enlarged_for_training_and_counting_alike(run, orchard):
+    flags = "--size", "96x64", "--crop", 64, "--batch", 4, "--steps", 1
+    metrics = run(
+        "train", orchard, "--out", "small", *flags, "--classes", "fruit=*", "--json"
+    ).record
+    card = open_model("small").card
+    assert (card.zoom, card.classes, card.usual_size_px) == (2, ["fruit"], pytest.approx(16, abs=1))
+    assert metrics["map"] > 0.7
+    assert run("eval", orchard, "-m", "small", "--json").record == metrics
+
+
+def test_the_window_of_open_photos_visits_them_all_and_stays_small(tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setattr(crops, "read_photo", lambda path: opened.append(path) or dots([], (64, 64)))
+    samples = [Sample(Path(str(n)), (64, 64), np.zeros((0, 2))) for n in range(100)]
+    source = crops_of(samples, Settings(size=(64, 64), crop=64, batch=8))
+    for step in range(110):
+        source.batch(step)
+    assert (len(set(opened)), len(source._photos)) == (pytest.approx(100, abs=3), 25)
+    assert len(opened) < 2 * 110

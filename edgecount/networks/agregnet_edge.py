@@ -13,7 +13,7 @@ class AgRegNetEdge(Network):
     def __init__(self, attention: bool = True, gate: bool = True) -> None:
         super().__init__()
         self.gate = gate
-        self.trunk = EdgeTrunk(attention)
+        self.trunk = EdgeTrunk(attention, deep=False)
         self.head = nn.Conv2d(FEATURES, 1 + gate, 3, padding=1)
         nn.init.constant_(self.head.get_parameter("bias"), RARE_LOGIT)
 

@@ -80,7 +80,7 @@ class CenterNetEdge(Network):
 
     def __init__(self, classes: int, attention: bool = True) -> None:
         super().__init__()
-        self.trunk = EdgeTrunk(attention)
+        self.trunk = EdgeTrunk(attention, deep=True)
         self.heat = nn.Conv2d(FEATURES, classes, 3, padding=1)
         nn.init.constant_(self.heat.get_parameter("bias"), RARE_LOGIT)
         self.box = nn.Conv2d(FEATURES, 4, 3, padding=1)

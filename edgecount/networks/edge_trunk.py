@@ -18,6 +18,7 @@ from edgecount.networks.base import conv_block
 from edgecount.runtime.framing import PAD_GREY
 
 PRETRAINED_SOURCE = "mobilenetv4_conv_small.e2400_r224_in1k"
+DEEP_BLOCKS = ("trunk.backbone.2.4.", "trunk.backbone.2.5.")
 FEATURES = 16
 RARE_LOGIT = -3.0  # most cells are empty, and training is steadier when it starts out so
 
@@ -37,7 +38,7 @@ def _doubled(x: Tensor) -> Tensor:
     return F.interpolate(x, scale_factor=2.0, mode="nearest")
 
 
-def _backbone(pretrained: bool) -> nn.ModuleList:
+def _backbone(pretrained: bool, deep: bool) -> nn.ModuleList:
     """MobileNetV4's stages at strides 4 and 8, and the starts of those at 16 and 32."""
     net = timm.create_model(PRETRAINED_SOURCE, pretrained=pretrained)
     stem, norm, blocks = (net.get_submodule(name) for name in ("conv_stem", "bn1", "blocks"))
@@ -45,8 +46,12 @@ def _backbone(pretrained: bool) -> nn.ModuleList:
     # Reading BGR costs nothing this way, and the batch norm makes the pixels' scale irrelevant.
     weight = stem.get_parameter("weight")
     weight.data = weight.data.flip(1)
-    # Without its last two blocks at stride 16 it counts as well, and takes a tenth less time.
-    third, fourth = (nn.Sequential(*list(s.children())[:n]) for s, n in ((third, 4), (fourth, 2)))
+    third, fourth = (
+        nn.Sequential(*list(s.children())[:n]) for s, n in ((third, 6 if deep else 4), (fourth, 2))
+    )
+    if not pretrained:  # so that they add nothing to a model that starts without them
+        for block in list(third)[4:]:
+            nn.init.zeros_(block.get_parameter("pw_proj.bn.weight"))
     return nn.ModuleList([nn.Sequential(stem, norm, first), second, third, fourth])
 
 
@@ -59,10 +64,11 @@ def vote_on_scene_size(votes: Tensor) -> Tensor:
 
 
 class EdgeTrunk(nn.Module):
-    def __init__(self, attention: bool) -> None:
+    def __init__(self, attention: bool, deep: bool) -> None:
+        """`deep` keeps two more blocks, for a tenth more time. Only boxes gain by them."""
         super().__init__()
-        self.attention = attention
-        self.backbone = _backbone(pretrained=False)
+        self.attention, self._deep = attention, deep
+        self.backbone = _backbone(False, deep)
         self.lateral32, self.lateral16 = conv_block(128, 48), conv_block(96, 48)
         self.lateral8, self.lateral4 = conv_block(64, 48), conv_block(32, FEATURES)
         self.fuse8, self.fuse4 = conv_block(48, 48, 3), conv_block(FEATURES, FEATURES, 3)
@@ -76,7 +82,7 @@ class EdgeTrunk(nn.Module):
             self.channel = nn.Sequential(nn.Conv2d(1, 16, 1), nn.ReLU(), nn.Conv2d(16, 48, 1))
 
     def load_pretrained(self) -> None:
-        self.backbone.load_state_dict(_backbone(pretrained=True).state_dict())
+        self.backbone.load_state_dict(_backbone(True, self._deep).state_dict())
 
     def forward(self, bgr: Tensor, scene_size: Tensor | None) -> Features:
         # Centred on the padding's grey, the convolutions' zero padding continues the letterbox.

@@ -13,6 +13,7 @@ from edgecount.errors import EdgecountError
 from edgecount.evaluation.photos import Metrics
 from edgecount.evaluation.plots import plot_curves
 from edgecount.networks.base import Network
+from edgecount.networks.edge_trunk import DEEP_BLOCKS
 from edgecount.runtime.model import CARD_NAME, open_model
 from edgecount.training.checkpoint import CHECKPOINT_NAME
 from edgecount.training.finish import finish
@@ -27,7 +28,7 @@ from edgecount.training.team import joined_team
 _log = logging.getLogger(__name__)
 
 _CURVE_BATCHES = 2
-_HEADS = ("head", "heat", "box", "coarse_box")
+_MAY_BE_NEW = ("head.", "heat.", "box.", "coarse_box.", *DEEP_BLOCKS)
 
 
 def train_model(
@@ -85,13 +86,13 @@ def _start(network: Network, settings: Settings) -> None:
 
 
 def _load_model(network: Network, settings: Settings) -> None:
-    """All of another model's weights, or all but the heads if its task or classes differ."""
+    """All of another model's weights, or those that both have if its task or classes differ."""
     model = open_model(settings.start or "")
     if "weights" not in model.card.files:
         raise EdgecountError(f"{settings.start} has no weights. Give the folder that train wrote.")
     theirs, ours = safetensors.torch.load(model.read("weights")), network.state_dict()
     fitting = {k: v for k, v in theirs.items() if k in ours and v.shape == ours[k].shape}
-    if any(name.split(".")[0] not in _HEADS for name in ours.keys() - fitting.keys()):
+    if any(not name.startswith(_MAY_BE_NEW) for name in ours.keys() - fitting.keys()):
         raise EdgecountError(
             f"{settings.start} is {model.card.architecture}, and its weights do not fit this"
             f" {settings.arch}. The two edge networks can start from each other."
