@@ -98,7 +98,8 @@ def test_a_videos_zoom_follows_the_fruit_but_not_a_short_gap():
     def look(size, zoom):
         return Look(Found(np.zeros((30, 2)), np.ones(30)), 30, zoom, size * zoom)
 
-    following = FollowingZoom(look(2.0, 0.5))
+    following = FollowingZoom(2.0)
+    following.follow(look(2.0, 0.5))
     for size, frames, zoom in [(2.0, 200, 0.5), (0.8, 30, 0.5), (1.0, 600, 1.0)]:
         for _ in range(frames):
             following.follow(look(size, following.zoom))

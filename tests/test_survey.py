@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks.programs import running, until
-from edgecount import EdgecountError
+from edgecount import Counter, EdgecountError
 from edgecount.capture.mask import Mask
 from edgecount.capture.quality import flaw_of
 from edgecount.demo.orchard import draw_scene
@@ -186,3 +186,25 @@ def test_flaws():
     bgr = draw_scene().bgr
     spoiled = bgr, bgr // 8, cv2.multiply(bgr, (6, 6, 6, 0)), cv2.blur(bgr, (11, 1)), bgr * 0 + 99
     assert list(map(flaw_of, spoiled)) == [None, "dark", "blown out", "blurred", "blank"]
+
+
+def test_a_resumed_scan_keeps_the_zoom_that_it_had_settled_on(run, monkeypatch):
+    Path("row").mkdir()
+    for number in range(4):
+        cv2.imwrite(f"row/{number}.png", draw_scene(number, (512, 384), 30, 5 + 2 * number).bgr)
+    zooms, look = [], Counter.look
+
+    def watched(self, bgr, zoom, least):
+        zooms.append(zoom)
+        if len(zooms) == cut:
+            raise KeyboardInterrupt
+        return look(self, bgr, zoom, least)
+
+    monkeypatch.setattr(Counter, "look", watched)
+    monkeypatch.setattr(recorder, "_SAVE_EVERY_S", 0)
+    cut = 0
+    run("scan", "row")
+    whole, zooms, cut = zooms, [], len(zooms)
+    for _ in range(2):
+        run("scan", "row", "--out", "s.db")
+    assert zooms == whole + whole[-1:]

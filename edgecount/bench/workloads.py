@@ -28,7 +28,7 @@ from edgecount.tracking.scan import Method, Scan
 
 _FRAME_WH, _FRUIT_IN_VIEW, _RADIUS_PX = (1920, 1080), 100, 22
 _MATCHED_FRUIT = 30
-_STEP_PX = 48
+_CAMERA_WH, _CAMERA_RADIUS_PX, _STEP_PX = (1024, 768), 12, 32  # as scaled in hardware
 _STAGES = ("resize", "copy", "inference", "decode")
 
 
@@ -93,11 +93,11 @@ def _matching(matcher: Matcher, subject: Subject) -> Workload:
 
 def _write_endless_row(path: Path) -> None:
     """Simulated motion past a scene whose last frame leads on to its first."""
-    scene = draw_scene(0, _FRAME_WH, _FRUIT_IN_VIEW, _RADIUS_PX).bgr
+    scene = draw_scene(0, _CAMERA_WH, _FRUIT_IN_VIEW, _CAMERA_RADIUS_PX).bgr
     writer = cv2.VideoWriter(
-        str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), 30, _FRAME_WH
+        str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), 30, _CAMERA_WH
     )
-    for x in range(0, _FRAME_WH[0], _STEP_PX):
+    for x in range(0, _CAMERA_WH[0], _STEP_PX):
         writer.write(np.roll(scene, -x, 1))
     writer.release()
 

@@ -28,8 +28,8 @@ def live_kind(source: str) -> Kind | None:
 @dataclass(frozen=True)
 class CameraSettings:
     source: str = field(repr=False)
-    width: int = 1280
-    """Larger frames are scaled down to this longer side."""
+    width: int = 1024
+    """Larger frames are scaled down to this longer side, which saves the CPU doing it."""
     rotate: int = 0
     """Degrees clockwise that make the picture upright."""
     shutter_ms: float | None = None

@@ -97,7 +97,7 @@ class Rig:
     distance: list[float] | None = None
     mask: list[str] | None = None
     rotate: list[int] | None = None
-    width: int = 1280
+    width: int = 1024
     shutter_ms: float | None = None
     gain: float | None = None
 

@@ -55,7 +55,7 @@ def scan(
         float | None, typer.Option(callback=options.positive, help="End a live scan after this.")
     ] = None,
     rotate: field.Rotate = None,
-    width: field.Width = 1280,
+    width: field.Width = 1024,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
     scheduler: options.Scheduler = None,

@@ -28,7 +28,7 @@ def serve(
     distance: field.Distance = None,
     mask: field.Masks = None,
     rotate: field.Rotate = None,
-    width: field.Width = 1280,
+    width: field.Width = 1024,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
     gps: field.Gps = None,

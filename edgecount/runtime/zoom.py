@@ -56,9 +56,13 @@ class FollowingZoom:
 
     _MEMORY = 5000  # objects
 
-    def __init__(self, first: Look) -> None:
-        self.zoom, self._log_size, self._voters = first.zoom, 0.0, 0
-        self.follow(first)
+    def __init__(self, zoom: float, log_size: float = 0.0, voters: float = 0) -> None:
+        self.zoom, self._log_size, self._voters = zoom, log_size, voters
+
+    @property
+    def state(self) -> tuple[float, float, float]:
+        """The arguments that make its like."""
+        return self.zoom, self._log_size, self._voters
 
     def follow(self, look: Look) -> None:
         if look.relative_size is None or look.sure < _FEWEST_VOTERS:

@@ -49,6 +49,7 @@ class Recorder:
         self._keyed_frame, self._looked_frame, self._owes_keyframe = 0, 0, False
         self._break_starts_s: dict[int, float] = {}
         self._points = np.zeros((0, 3))
+        self._zoom_state: tuple[float, ...] = ()
         self.dropped = 0
         """In this run, for the caller to keep up to date."""
 
@@ -95,6 +96,7 @@ class Recorder:
         assert frame.time_s is not None
         self._last, self._unsaved = (frame, tracker), True
         self._points = np.column_stack([step.identities, step.found.points_xy])
+        self._zoom_state = step.zoom_state
         broke = tracker.breaks[-1:] == [frame.number]
         if broke and before and not frame.after_gap:
             self._break_starts_s[frame.number] = self._last_s
@@ -139,6 +141,8 @@ class Recorder:
 
     def _save(self, memory: Memory | None, result: str | None = None) -> None:
         frames = None
+        if memory:
+            memory.state["zoom"] = np.array(self._zoom_state)
         if self._last:
             frames = self._last[0].number
             self._look(*self._last)

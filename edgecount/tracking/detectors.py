@@ -27,7 +27,7 @@ class ModelDetector:
 
     def __init__(self, counter: Counter, zoom: float | None = None) -> None:
         self._counter, self._fixed_zoom = counter, zoom
-        self._following: FollowingZoom | None = None
+        self.following: FollowingZoom | None = None
         self.threshold, self.classes = counter.card.readout.threshold, counter.card.classes
         card, backend = counter.card, counter.backend
         self.record: dict[str, object] = {
@@ -47,16 +47,18 @@ class ModelDetector:
         least = DOUBTFUL_SHARE * self.threshold
         if self._fixed_zoom:
             return self._counter.look(frame.bgr, self._fixed_zoom, least).found
-        if self._following is None:
+        if self.following is None:
             look = self._counter.best_look(frame.bgr, least)
-            self._following = FollowingZoom(look)
+            self.following = FollowingZoom(look.zoom)
         else:
-            look = self._counter.look(frame.bgr, self._following.zoom, least)
-            self._following.follow(look)
+            look = self._counter.look(frame.bgr, self.following.zoom, least)
+        self.following.follow(look)
         return look.found
 
 
 class GivenDetections:
+    following: FollowingZoom | None = None
+
     def __init__(self, path: Path, threshold: float | None = None) -> None:
         self._file = MotFile(path)
         self.threshold, self.classes = threshold or GIVEN_THRESHOLD, ["fruit"]

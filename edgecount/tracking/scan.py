@@ -14,6 +14,7 @@ from edgecount.capture.sequence import Frame, Gap, Sequence
 from edgecount.errors import EdgecountError
 from edgecount.runtime.matcher import Matcher, best_match, one_to_one
 from edgecount.runtime.result import Found
+from edgecount.runtime.zoom import FollowingZoom
 from edgecount.tracking.detectors import GivenDetections, ModelDetector
 from edgecount.tracking.pairwise import PairwiseCounter
 from edgecount.tracking.results import Fruit
@@ -38,6 +39,7 @@ class Step(NamedTuple):
     identities: np.ndarray
     tracker: Tracker
     matching_s: float
+    zoom_state: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,8 @@ class Scan:
         tracker.frames = frame.number - 1  # an unreadable picture keeps its number
         before = time.perf_counter()
         identities = tracker.update(found, frame.bgr, frame.time_s)
-        return Step(frame, found, identities, tracker, time.perf_counter() - before)
+        matching_s, zoom = time.perf_counter() - before, self._detector.following
+        return Step(frame, found, identities, tracker, matching_s, zoom.state if zoom else ())
 
     def _tracker(self, size_wh: tuple[int, int]) -> Tracker:
         method, threshold = self._method, self._detector.threshold
@@ -138,6 +141,8 @@ class Scan:
         tracker = RowCounter(size_wh, threshold, self._on_fruit, method.use_colour, self._mask)
         if self._memory:
             tracker.restore(self._memory)
+            if len(zoom := self._memory.state.get("zoom", np.zeros(0))):
+                self._detector.following = FollowingZoom(*zoom.tolist())
         return tracker
 
     def _check_detections_end_by(self, last_frame: int) -> None:
