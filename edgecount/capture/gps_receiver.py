@@ -54,6 +54,10 @@ class Receiver:
         latest = self._latest
         return latest[1] if latest and time.monotonic() - latest[0] < _SILENT_S else None
 
+    @property
+    def has_had_fix(self) -> bool:
+        return self._latest is not None
+
     def close(self) -> None:
         self._closing.set()
 
@@ -72,7 +76,7 @@ class Receiver:
                 number = getattr(error, "errno", None) or 0
                 fault = os.strerror(number) if number > 0 else str(error)
                 self.missing = number > 0
-            if fault != self.fault:
+            if fault != self.fault and not self._closing.is_set():
                 _log.warning("GPS %s: %s. Trying again.", self.source, fault)
             self.fault = fault
             self._closing.wait(_RETRY_S)

@@ -75,6 +75,8 @@ def scan_live(
                     stop.set()
 
             results = run.run(stop, tick, lambda index, one: tallies[index].add(one), record)
+    if receiver and not receiver.has_had_fix:
+        _log.warning("The GPS never had a fix, so this part of the survey has no positions.")
     for station, result, tally, recorder in zip(
         stations, results, tallies, run.recorders, strict=True
     ):

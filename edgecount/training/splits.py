@@ -49,8 +49,9 @@ def split(sources: list[Path], classes: Sequence[str] = ()) -> Splits:
         )
         if len(samples) < (2 if given else 3):
             raise EdgecountError(
-                f"{source} has {len(samples)} labelled photos to train on. It takes at least three:"
-                " one to learn from, one to fit the count on, and one to validate."
+                f"{source} has {len(samples)} labelled photos outside val and test. It takes"
+                " at least three: one to learn from, one to fit the count on, and one to"
+                " validate."
             )
         paths = [sample.path for sample in samples]
         copies = [(paths[one], paths[other]) for one, other in near_identical(paths)]
