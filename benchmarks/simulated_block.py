@@ -46,6 +46,7 @@ class SimulatedBlock:
         noise_m: float = 0.03,
         drift_m: float = 0.0,
         stops: int = 2,
+        antenna_left_m: float = 0.0,
         utc_s: float = NEW_YEAR_S,
         seed: int = 0,
     ) -> Path:
@@ -58,7 +59,7 @@ class SimulatedBlock:
         fix_s, kept = np.arange(0, when_s[-1] + 1), np.exp(-1 / 300)
         white, steps = rng.normal(0, 1, (2, len(fix_s), 2)) @ [1, 1j]
         steps[1:] *= np.sqrt(1 - kept**2)
-        steering = 0.12j * np.sin(route.way_m / 4.1)
+        steering = 0.12j * np.sin(route.way_m / 4.1) + 1j * antenna_left_m * route.facings
         places = np.interp(fix_s, when_s, route.places + steering)
         places += noise_m * white + drift_m * lfilter([1], [1, -kept], steps)
         latitudes, longitudes = on_earth(places, self.bearing, *self.place)

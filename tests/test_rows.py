@@ -67,6 +67,12 @@ def test_the_spacing_is_found(spacing_m):
     assert record["blocks"][0]["row_spacing_m"] == pytest.approx(spacing_m, rel=0.03)
 
 
+@pytest.mark.parametrize("left_m", [-0.5, 0.4])
+def test_an_antenna_off_the_middle_of_the_alley(left_m):
+    record = report(BLOCK.drive(Path("s.db"), antenna_left_m=left_m))
+    assert counts(record) == pytest.approx(TRUE, rel=0.01)
+
+
 def test_a_side_driven_twice_or_a_survey_given_twice_is_added_once():
     first = BLOCK.drive(Path("monday.db"), [0, 1, 2, 1])
     second = BLOCK.drive(Path("tuesday.db"), [4, 3, 2], utc_s=NEW_YEAR_S + 86400, seed=1)

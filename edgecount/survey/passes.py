@@ -73,7 +73,7 @@ class DriveRecord:
 
 
 def _array(survey: sqlite3.Connection, columns: int, query: str, *values: object) -> np.ndarray:
-    return np.fromiter(survey.execute(query, values), (float, columns))
+    return np.fromiter(survey.execute(query, values), (float, (columns,)))
 
 
 def _pass(survey: sqlite3.Connection, row: Any, is_live: bool, class_id: int | None) -> Pass:

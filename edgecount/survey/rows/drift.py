@@ -5,6 +5,7 @@ even where neither position is. Viterbi's method finds the alleys that need the 
 """
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from edgecount.survey.rows.track import Leg
 
 _DRIFT_M, _RTK_DRIFT_M, _DRIFT_LASTS_S = 1.2, 0.4, 300.0
 _STEERING_M = 0.3
+_OFFSETS_M, _USUAL_OFFSET_M, _LEGS_FOR_OFFSET = (0, -0.3, 0.3, -0.6, 0.6), 0.5, 24
+_NARROWER = 0.15  # than twice the reach, as the spread of its logarithm
 _PHASES, _NEAREST = 12, np.array([-1, 0, 1])
 
 
@@ -52,13 +55,34 @@ def likeliest(
     return cost.min(-1), path[::-1]
 
 
+class Alleys(NamedTuple):
+    spacing_m: float
+    zero_m: float
+    """Where alley 0 lies."""
+    numbers: np.ndarray
+    """Each leg's."""
+    cost: float
+
+
 def fit_alleys(
     legs: Sequence[Leg], across_m: np.ndarray, reach_m: float, spacing_m: float | None
-) -> tuple[float, float, np.ndarray]:
-    """The rows' spacing, where alley 0 lies, and each leg's alley.
+) -> Alleys:
+    """`across_m` is (legs, 2), and `reach_m` about how far the rows are from the antenna.
 
-    `across_m` is (legs, 2), and `reach_m` about how far the rows are from the antenna.
+    An antenna that is off the alley's middle moves up and down legs apart. The first legs show it.
     """
+    facings, few = np.array([[leg.facing] for leg in legs]), slice(_LEGS_FOR_OFFSET)
+
+    def cost(left_m: float) -> float:
+        fitted = _fit(legs[few], (across_m - left_m * facings)[few], reach_m, spacing_m)
+        return fitted.cost + (left_m / _USUAL_OFFSET_M) ** 2 / 2
+
+    return _fit(legs, across_m - min(_OFFSETS_M, key=cost) * facings, reach_m, spacing_m)
+
+
+def _fit(
+    legs: Sequence[Leg], across_m: np.ndarray, reach_m: float, spacing_m: float | None
+) -> Alleys:
     middle = float(across_m.mean())
     across_m = across_m - middle
 
@@ -70,11 +94,16 @@ def fit_alleys(
             alleys = (numbers(ends, spacing, phase) + phase[..., None]) * spacing[..., None]
             yield ends - alleys[..., None]
 
-    def best(spacings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def best(spacings: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         spacing, phase = np.meshgrid(spacings, np.arange(_PHASES) / _PHASES)
         # Narrow alleys fit anything, and so explain less.
         cost = likeliest(legs, errors(spacing, phase), False)[0] - len(legs) * np.log(spacing)
-        return np.array(spacing.flat[cost.argmin()]), np.array(phase.flat[cost.argmin()])
+        cost += np.square(np.log(spacing / (2 * reach_m)).clip(max=0) / _NARROWER) / 2
+        return (
+            np.array(spacing.flat[cost.argmin()]),
+            np.array(phase.flat[cost.argmin()]),
+            cost.min(),
+        )
 
     step = min(0.01, 0.5 / max(np.ptp(across_m), 1))
     if spacing_m is None:
@@ -84,7 +113,7 @@ def fit_alleys(
         spacing_m, slack = float(found) / max(1, int(found / (2 * reach_m) + 0.3)), 0.0
     else:
         slack = 0.04
-    spacing, phase = best(spacing_m * np.exp(np.arange(-slack, slack + step / 2, step)))
+    spacing, phase, cost = best(spacing_m * np.exp(np.arange(-slack, slack + step / 2, step)))
     chosen = likeliest(legs, errors(spacing, phase))[1]
     alleys = [numbers(ends, spacing, phase)[i] for ends, i in zip(across_m, chosen, strict=True)]
-    return float(spacing), middle + float(phase * spacing), np.array(alleys, int)
+    return Alleys(float(spacing), middle + float(phase * spacing), np.array(alleys, int), cost)

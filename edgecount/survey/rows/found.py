@@ -86,7 +86,7 @@ def _block(legs: list[Leg], spacing_m: float | None) -> Block:
         leg.facing *= 1 if (leg.axes[0] / axis).real > 0 else -1
         leg.axes = np.full(len(leg.places), axis)
     across = np.array([leg.ends((leg.places / axis).imag) for leg in legs])
-    spacing, zero_m, alleys = fit_alleys(legs, across, reach_m(legs), spacing_m)
+    spacing, zero_m, alleys, _ = fit_alleys(legs, across, reach_m(legs), spacing_m)
     beside: dict[int, list[tuple[Leg, Pass]]] = defaultdict(list)  # row n is left of alley n
     for leg, alley in zip(legs, alleys.tolist(), strict=True):
         for camera in placed_cameras(leg):

@@ -15,6 +15,7 @@ SHORTEST_LEG_M = 6.0
 LONGEST_OUTAGE_S = 10.0
 
 _ASKEW = np.sin(np.radians(22))
+_CORNER_M = 0.25
 _TURN_BACK_M, _LONGEST_BACKING_M = 2.5, 15.0
 _SWERVE_M, _SWERVE_LENGTH_M = 1.2, 8.0
 
@@ -43,7 +44,7 @@ class Leg:
 
     def ends(self, values: np.ndarray) -> np.ndarray:
         """Of a value for each place, near the start and the end, but clear of the turns."""
-        inset, reach = (min(round(m / STEP_M), len(values) // k) for m, k in ((1.5, 4), (6, 2)))
+        inset, reach = (min(round(m / STEP_M), len(values) // k) for m, k in ((3, 4), (9, 2)))
         return np.array([np.median(part[inset : reach + 1]) for part in (values, values[::-1])])
 
 
@@ -130,9 +131,28 @@ def legs_of(track: Track, axes: np.ndarray) -> list[Leg]:
                 spans[-1][1] = last
             else:
                 spans.append([first, last, facing])
-    parts = ((slice(first, last + 1), facing) for first, last, facing in spans)
+    parts = ((_to_the_corners(track, axes, first, last), facing) for first, last, facing in spans)
     legs = (Leg(track.drive, track.times_s[p], track.places[p], axes[p], way) for p, way in parts)
     return [leg for leg in legs if np.abs(leg.places - leg.places[0]).max() >= SHORTEST_LEG_M]
+
+
+def _to_the_corners(track: Track, axes: np.ndarray, first: int, last: int) -> slice:
+    """A chord feels a sharp turn before it begins, which would cut the last trees off the row."""
+    ends = []
+    for end, way in ((first, -1), (last, 1)):
+        start, onward = end, track.places[end] - track.places[np.clip(end - 4 * way, first, last)]
+        while 0 <= end + way < len(axes) and abs(end - start) * STEP_M < track.chord_m:
+            step = track.places[end + way] - track.places[end]
+            aside = ((track.places[end + way] - track.places[start]) * axes[start].conjugate()).imag
+            if (
+                not axes[end + way]
+                or (step * onward.conjugate()).real <= 0
+                or abs(aside) > _CORNER_M
+            ):
+                break
+            end += way
+        ends.append(end)
+    return slice(ends[0], ends[1] + 1)
 
 
 def _is_swerve(track: Track, axes: np.ndarray, left: int, back: int) -> bool:
