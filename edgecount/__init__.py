@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from edgecount.tracking.row_counter import RowCounter
 
 __all__ = ["Counter", "EdgecountError", "Found", "RowCounter"]
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 
 # ONNX Runtime otherwise keeps a device id and uploads events. It reads this when it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -332,3 +332,14 @@ def test_pre_labels_load_again_as_the_models_and_are_never_replaced(run, toy, na
     np.testing.assert_allclose(sample.points_xy, np.array(ran.record["points"])[:, :2], atol=0.06)
     assert (sample.model_labelled, "Correct these first" in ran.err) == (ran.record["count"], True)
     assert "may hold corrections" in run(*command).err
+
+
+@pytest.mark.parametrize(
+    "shape", ['box xtl="10" ytl="20" xbr="50" ybr="30"', 'ellipse cx="30" cy="25" rx="20" ry="5"']
+)
+def test_a_shape_that_cvat_has_turned(shape):
+    cv2.imwrite("a.png", np.zeros((60, 80, 3), np.uint8))
+    image = f'<image name="a.png"><{shape} label="pear" rotation="270"/></image>'
+    Path("a.xml").write_text(f"<annotations>{image}</annotations>")
+    (sample,) = read_labels(Path("a.xml"))
+    assert [*sample.points_xy[0], *sample.boxes_wh[0]] == pytest.approx([30, 25, 10, 40])

@@ -232,3 +232,17 @@ def test_a_chance_likeness_long_after_a_break_does_not_undo_what_came_since():
     before = counter.count
     counter.update(first[-1])
     assert counter.count >= before
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: Found.from_boxes([0, 0, 9, 9], [87]), "from 0 to 1"),
+        (lambda: Found.from_boxes([100, 100, 30, 30]), "right and bottom"),
+        (lambda: RowCounter(SIZE[::-1]).update(NOTHING, np.zeros((720, 960, 3))), "960x720"),
+    ],
+    ids=["scores in percent", "width and height", "height first"],
+)
+def test_the_usual_slips_of_a_program_are_named(call, cause):
+    with pytest.raises(EdgecountError, match=cause):
+        call()

@@ -1,5 +1,9 @@
 import csv
+import resource
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -171,3 +175,15 @@ def test_a_recording_with_marked_in_its_name_is_kept(run, drive, name):
     Path(name).write_text("a recording")
     assert run("scan", drive, *GIVEN, "--video", name).status == 1
     assert Path(name).read_text() == "a recording"
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv", "v.avi"])
+def test_a_video_that_the_disk_cuts_short_is_not_kept(drive, name):
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000,) * 2)
+
+    command = sys.executable, "-m", "edgecount", "scan", drive, *GIVEN, "--video", name
+    ran = subprocess.run(command, preexec_fn=small_disk, capture_output=True, text=True)
+    assert (ran.returncode, "disk full" in ran.stderr) == (1, True)
+    assert not list(Path().iterdir())

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+BUDGET_MS = 14.2
+"""From a decoded frame to the updated count: the AgRegNet paper's time, on a desktop GPU."""
 FRAMES_A_FRUIT = 6
 """The tracker is measured down to 3, and this leaves room for a dropped frame."""
 

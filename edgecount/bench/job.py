@@ -14,7 +14,7 @@ import numpy as np
 
 from edgecount import __version__
 from edgecount.bench import telemetry
-from edgecount.bench.driving import Mounting, driving_limits
+from edgecount.bench.driving import BUDGET_MS, Mounting, driving_limits
 from edgecount.bench.latency import Timings, measure, percentiles, warm_up
 from edgecount.bench.projection import project_ms
 from edgecount.bench.result import Result, Window
@@ -39,7 +39,7 @@ class Plan:
     seconds: float = 20.0
     warmup: int = 20
     soak_s: float | None = None
-    budget_ms: float = 14.2
+    budget_ms: float = BUDGET_MS
     mounting: Mounting = field(default_factory=Mounting)
 
 

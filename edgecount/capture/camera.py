@@ -41,6 +41,8 @@ _COMPLAIN = {
     "GST_DEBUG": "GST_PIPELINE:1",
     "GST_DEBUG_NO_COLOR": "1",
 }
+# A Jetson's own JPEG decoder is reported to fail on some USB cameras: dusty-nv/jetson-utils#66.
+_CPU_JPEG = {"GST_PLUGIN_FEATURE_RANK": "jpegdec:MAX"}
 _UNBUILT = re.compile(r'no (element|property) ".*|could not link .*')
 _CAUSE = re.compile(r"(?:reported|Error opening bin|failed): (.*[^.])")
 
@@ -102,6 +104,7 @@ class Camera:
         """Returns what went wrong."""
         self._link, theirs = socket.socketpair()
         said: deque[str] = deque(maxlen=20)
+        decoding = _CPU_JPEG if self.settings.kind == "usb" else {}
         with self._link as link:
             with theirs:
                 child = subprocess.Popen(
@@ -117,7 +120,7 @@ class Camera:
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,  # Ctrl-C is for the parent, which ends the row first
                     bufsize=0,
-                    env=os.environ | _COMPLAIN,
+                    env={**os.environ, **_COMPLAIN, **decoding},
                 )
             listener = threading.Thread(target=_listen, args=(child, said), daemon=True)
             listener.start()

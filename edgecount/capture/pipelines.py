@@ -98,7 +98,7 @@ def _rtsp(settings: CameraSettings) -> str:
 
 
 def pipeline(settings: CameraSettings, on_jetson: bool, size_wh: tuple[int, int] | None) -> str:
-    """On a Jetson, decodebin picks the hardware decoder and nvvidconv scales in hardware."""
+    """On a Jetson, decodebin picks the hardware video decoder and nvvidconv scales in hardware."""
     size = ",width={},height={}".format(*size_wh) if size_wh else ""
     paced = "true" if settings.ends else "false"
     sink = f"videoconvert ! video/x-raw,format=BGR ! appsink drop=true max-buffers=1 sync={paced}"

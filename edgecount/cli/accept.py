@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from edgecount.bench.driving import BUDGET_MS
 from edgecount.cli import field_options as field
 from edgecount.cli import options
 from edgecount.cli.config import Config
@@ -23,12 +24,13 @@ _log = logging.getLogger(__name__)
 def accept(
     out: Annotated[Path | None, typer.Option(help="Default: a new acceptance.json.")] = None,
     images: Annotated[
-        list[Path] | None, typer.Option(help="Photos or videos to compare counts on.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Photos or videos to compare counts on."),
     ] = None,
     soak: Annotated[str, typer.Option(metavar="TIME", help="How long to time it for.")] = "2m",
     budget_ms: Annotated[
         float, typer.Option(callback=options.positive, help="For a whole frame's p99.")
-    ] = 14.2,
+    ] = BUDGET_MS,
     camera: field.Cameras = None,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
@@ -40,7 +42,11 @@ def accept(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """On the device: build, compare counts with ONNX Runtime's, bench, and write one file."""
+    """Test a unit before it is handed over.
+
+    It builds the engine, compares its counts with ONNX Runtime's, times a scan, runs doctor, and
+    writes one file to keep.
+    """
     from edgecount.bench.job import Plan
     from edgecount.unit.acceptance import FORMAT_VERSION, acceptance
     from edgecount.unit.doctor import Unit

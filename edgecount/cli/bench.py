@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
+from edgecount.bench.driving import BUDGET_MS
 from edgecount.cli import options
 from edgecount.cli.config import Config
 from edgecount.cli.output import check_output_path, complain, print_json, progress_bar, unused_name
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from edgecount.bench.result import Result
 
 _log = logging.getLogger(__name__)
-
-_BUDGET_MS = 14.2
 
 
 def bench(
@@ -37,7 +36,8 @@ def bench(
         bool, typer.Option("--compare", help="Every precision, with its count drift.")
     ] = False,
     images: Annotated[
-        list[Path] | None, typer.Option(help="Photos or videos to measure that drift on.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Photos or videos to measure that drift on."),
     ] = None,
     soak: Annotated[
         str | None, typer.Option(metavar="TIME", help="Run this long, such as 20m, and plot it.")
@@ -59,7 +59,9 @@ def bench(
     save: Annotated[Path | None, typer.Option(help="Write the result: NAME.json.")] = None,
     against: Annotated[
         list[Path] | None,
-        typer.Option(help="A saved result to compare with. Given twice, nothing is run."),
+        typer.Option(
+            metavar="FILE", help="A saved result to compare with. Given twice, nothing is run."
+        ),
     ] = None,
     frames: Annotated[int, typer.Option(min=1, max=10**6, help="Frames to time.")] = 200,
     seconds: Annotated[
@@ -101,7 +103,7 @@ def bench(
         image or video,
     )
     mounting = Mounting(fov, distance, camera_fps)
-    plan = job.Plan(frames, seconds, warmup, soak_s, budget_ms or _BUDGET_MS, mounting)
+    plan = job.Plan(frames, seconds, warmup, soak_s, budget_ms or BUDGET_MS, mounting)
     results, failed = [], False
     with progress_bar("Timing") as show:
         for each in get_args(options.PrecisionName) if compare else ():

@@ -40,7 +40,10 @@ def doctor(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Check that this unit is fit for the field, and give the fix for what is not."""
+    """Check that this unit is fit for the field.
+
+    Each failure comes with its fix.
+    """
     from edgecount.unit.doctor import Unit, examine
 
     cameras = field.Rig(shutter_ms=shutter_ms, gain=gain).cameras(camera or [])

@@ -44,7 +44,7 @@ def evaluate(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Score a model on labelled photos, or a scan on labelled sequences."""
+    """Score a model on labelled photos or sequences."""
     from edgecount.labels.discover import validation_part
     from edgecount.labels.identities import labelled_sequences
     from edgecount.runtime.counter import Counter

@@ -30,7 +30,7 @@ def export(
     context: typer.Context,
     model: Annotated[
         str | None,
-        typer.Argument(help=f"{options.MODEL_HELP} Default: apple, and with a GPU scan's too."),
+        typer.Argument(help=f"{options.MODEL_HELP} Default: apple, and on a GPU {SCAN_MODEL} too."),
     ] = None,
     fp16: Annotated[bool, typer.Option("--fp16", help="Half precision: the default.")] = False,
     int8: Annotated[bool, typer.Option("--int8", help="8 bits, where the gate allows.")] = False,
@@ -38,7 +38,8 @@ def export(
     images: Annotated[
         list[Path] | None,
         typer.Option(
-            help="Photos or videos to check counts on, and to calibrate INT8. Repeatable."
+            metavar="PATH",
+            help="Photos or videos to check counts on, and to calibrate INT8. Repeatable.",
         ),
     ] = None,
     method: Annotated[
@@ -46,16 +47,23 @@ def export(
         typer.Option(case_sensitive=False, help="How INT8 ranges are chosen."),
     ] = "percentile",
     percentile: Annotated[
-        float, typer.Option(min=90, max=100, callback=options.positive, help="For that method.")
+        float,
+        typer.Option(min=90, max=100, callback=options.positive, help="For --method percentile."),
     ] = 99.999,
     frames: Annotated[int, typer.Option(min=6, max=1900, help="The most to calibrate on.")] = 200,
     max_bias: Annotated[
         float | None,
-        typer.Option(callback=options.positive, help="In percent. Default: 0.5, and 1 for INT8."),
+        typer.Option(
+            callback=options.positive,
+            help="Of the total, in percent. Default: 0.5, and 1 for INT8.",
+        ),
     ] = None,
     max_drift: Annotated[
         float | None,
-        typer.Option(callback=options.positive, help="In percent. Default: 1, and 2 for INT8."),
+        typer.Option(
+            callback=options.positive,
+            help="Of a frame on average, in percent. Default: 1, and 2 for INT8.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="Default: the store that the other commands look in.")

@@ -34,29 +34,42 @@ def _finite(values: list[float] | None) -> list[float] | None:
     return values
 
 
-Cameras = Annotated[list[str] | None, typer.Option("--camera", help=f"{CAMERA_HELP} Repeatable.")]
+Cameras = Annotated[
+    list[str] | None, typer.Option("--camera", metavar="SOURCE", help=f"{CAMERA_HELP} Repeatable.")
+]
 Sides = Annotated[
     list[str] | None,
     typer.Option(metavar="left|right", help="The way each camera looks, as the driver sits."),
 ]
 Ahead = Annotated[
     list[float] | None,
-    typer.Option(callback=_metres, help="Metres from the antenna forwards to each camera."),
+    typer.Option(
+        metavar="METRES", callback=_metres, help="From the antenna forwards to each camera."
+    ),
 ]
 Aside = Annotated[
     list[float] | None,
-    typer.Option(callback=_metres, help="Metres from the antenna towards the side it looks."),
+    typer.Option(
+        metavar="METRES", callback=_metres, help="From the antenna towards the side it looks."
+    ),
 ]
 Distance = Annotated[
     list[float] | None,
-    typer.Option(callback=_metres, help="Metres from each camera to the row. Default: 1.5."),
+    typer.Option(
+        metavar="METRES", callback=_metres, help="From each camera to the row. Default: 1.5."
+    ),
 ]
 Masks = Annotated[
     list[str] | None,
-    typer.Option(help="What to leave out: 'bottom=20% left=5%', or a picture that is black there."),
+    typer.Option(
+        "--mask",
+        metavar="MASK",
+        help="What to leave out: 'bottom=20% left=5%', or a picture that is black there.",
+    ),
 ]
 Rotate = Annotated[
-    list[int] | None, typer.Option(help="Degrees clockwise that make each live camera upright.")
+    list[int] | None,
+    typer.Option(metavar="DEGREES", help="Clockwise, to make each live camera upright."),
 ]
 Width = Annotated[
     int, typer.Option(min=320, max=4096, help="Scale live frames down to this longer side.")
@@ -73,7 +86,9 @@ Gps = Annotated[
 ]
 GpsOffset = Annotated[
     list[float] | None,
-    typer.Option(callback=_finite, help="Seconds from the log's first fix to each first frame."),
+    typer.Option(
+        metavar="SECONDS", callback=_finite, help="From the log's first fix to each first frame."
+    ),
 ]
 Surveys = Annotated[Path, typer.Option(help="The folder that the service records into.")]
 KeyframesMb = Annotated[int, typer.Option(min=0, help="The most that a survey keeps of pictures.")]

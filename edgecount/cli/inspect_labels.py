@@ -24,7 +24,7 @@ def inspect(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Show what is in a labelled data set, and what would spoil training."""
+    """Check a labelled data set before training on it."""
     from edgecount.labels.classes import choose_classes
     from edgecount.labels.discover import read_any
     from edgecount.labels.inspection import draw_sheet, inspect_labels

@@ -47,8 +47,7 @@ MODEL_HELP = "A shipped model's name, a folder from train or export, or an ONNX 
 
 PrecisionName = Literal["fp32", "fp16", "int8"]
 
-ModelOption = Annotated[str, typer.Option("--model", "-m", help=MODEL_HELP)]
-ModelArgument = Annotated[str, typer.Argument(help=MODEL_HELP)]
+ModelOption = Annotated[str, typer.Option("--model", "-m", metavar="MODEL", help=MODEL_HELP)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Backend = Annotated[
     Literal["auto", "tensorrt", "onnxruntime"],
@@ -56,9 +55,7 @@ Backend = Annotated[
 ]
 Precision = Annotated[
     PrecisionName | None,
-    typer.Option(
-        case_sensitive=False, help="Run this graph, not the one last exported (on a CPU, not fp32)."
-    ),
+    typer.Option(case_sensitive=False, help="Default: the one last exported, and fp32 on a CPU."),
 ]
 Peaks = Annotated[
     Literal["fast", "skimage"],
@@ -75,7 +72,10 @@ Zoom = Annotated[
 ]
 Classes = Annotated[
     list[str] | None,
-    typer.Option(help="Pick or merge: apple,pear or fruit=ripe+green or 'fruit=*'. Repeatable."),
+    typer.Option(
+        metavar="NAMES",
+        help="Pick or merge: apple,pear or fruit=ripe+green or 'fruit=*'. Repeatable.",
+    ),
 ]
 Scheduler = Annotated[
     str | None,

@@ -46,7 +46,7 @@ def report(
         str, typer.Option(help="track, marks, or a GeoJSON file of rows or blocks.")
     ] = "track",
     row_spacing: Annotated[
-        str | None, typer.Option(help="As 3.5m or 12ft. Default: found.")
+        str | None, typer.Option(help="As 3.5m or 12ft. Default: from the track.")
     ] = None,
     tree_spacing: Annotated[
         str | None, typer.Option(help="Also gives totals for each tree.")
@@ -62,7 +62,8 @@ def report(
         typer.Option(case_sensitive=False, help="For the outputs, and for numbers with no unit."),
     ] = "metric",
     before: Annotated[
-        list[Path] | None, typer.Option(help="A survey of an earlier date, to compare. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="SURVEY", help="A survey of an earlier date, to compare. Repeatable."),
     ] = None,
     only_class: Annotated[
         str | None, typer.Option("--class", help="Count only this class.")
@@ -77,7 +78,7 @@ def report(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Turn surveys into rows, a map, a yield estimate and files for GIS."""
+    """Make rows, a map, a yield estimate and GIS files."""
     from edgecount.survey.report.findings import Findings, Request
     from edgecount.survey.report.folder import write_report
 

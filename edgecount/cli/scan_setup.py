@@ -17,10 +17,11 @@ SCAN_MODEL = "apple-boxes"
 MethodOption = Annotated[
     Literal["memory", "pairwise", "best-match"],
     typer.Option(
-        case_sensitive=False, help="pairwise is the paper's; best-match is DeepCompare's."
+        case_sensitive=False,
+        help="memory follows the whole row. The others are the papers', and compare two frames.",
     ),
 ]
-MatcherOption = Annotated[str, typer.Option(help="The patch matcher, for those two methods.")]
+MatcherOption = Annotated[str, typer.Option(help="The patch matcher for pairwise and best-match.")]
 Colour = Annotated[bool, typer.Option("--colour", help="Settle doubtful matches by colour.")]
 Threshold = Annotated[
     float | None,

@@ -34,7 +34,7 @@ def train(
     recipe: Annotated[
         RecipeName | None, typer.Option(help="Default: paper for agregnet and centernet.")
     ] = None,
-    kind: Annotated[Kind, typer.Option(help="Sets the paper's sigma.")] = "fruit",
+    kind: Annotated[Kind, typer.Option(help="Flowers get narrower density peaks.")] = "fruit",
     size: Annotated[str | None, typer.Option(help="The model's input, as in 1024x768.")] = None,
     zoom: Annotated[
         float | None,
@@ -44,8 +44,8 @@ def train(
         int | None, typer.Option(callback=options.input_side, help="A training crop's side.")
     ] = None,
     batch: Annotated[int | None, typer.Option(min=2, max=1024, help="Crops a step.")] = None,
-    attention: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
-    gate: Annotated[bool, typer.Option(help="Off is the paper's ablation.")] = True,
+    attention: Annotated[bool, typer.Option(help="Judge fruit against the scene.")] = True,
+    gate: Annotated[bool, typer.Option(help="Mask the density by foreground.")] = True,
     pretrained: Annotated[
         bool | None,
         typer.Option(

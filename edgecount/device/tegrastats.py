@@ -1,4 +1,4 @@
-"""Watts and GPU load, from NVIDIA's tegrastats."""
+"""Watts, the GPU's clock and heat, from NVIDIA's tegrastats."""
 
 import re
 import subprocess
@@ -11,7 +11,6 @@ _PARTS = ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0")  # AGX Orin has no rail fo
 
 class Stats(NamedTuple):
     watts: float | None = None
-    gpu_load_percent: float | None = None
     gpu_mhz: float | None = None
     hottest_c: float | None = None
 
@@ -19,11 +18,10 @@ class Stats(NamedTuple):
 def parse_line(line: str) -> Stats:
     rails = {name: int(mw) / 1000 for name, mw in re.findall(r"\b(\w+) (\d+)mW/", line)}
     powers = [rails[n] for n in _WHOLE_INPUT if n in rails][:1] or [rails.get(n, 0) for n in _PARTS]
-    gpu = re.search(r"GR3D_FREQ (?:(\d+)%)?(?:@\[?(\d+))?", line)
-    load, mhz = (float(text) if text else None for text in (gpu.groups() if gpu else ("", "")))
+    gpu = re.search(r"GR3D_FREQ (?:\d+%)?@\[?(\d+)", line)
     heat = [float(degrees) for degrees in re.findall(r"\w@(\d+(?:\.\d+)?)C", line)]
     watts = round(sum(powers), 3) if any(powers) else None
-    return Stats(watts, load, mhz, max(heat, default=None))
+    return Stats(watts, float(gpu[1]) if gpu else None, max(heat, default=None))
 
 
 class Tegrastats:

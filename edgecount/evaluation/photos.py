@@ -39,7 +39,7 @@ class Scored:
 def score_photo(counter: Counter, sample: Sample) -> Scored:
     card = counter.card
     least_score = _LEAST_BOX_SCORE if card.task == "boxes" else None
-    candidates = counter.best_look(read_photo(sample.path), least_score).found
+    candidates = counter(read_photo(sample.path), least_score=least_score)
     found = candidates.where(candidates.scores >= card.readout.threshold)
     matching = sample.points_xy, found.points_xy, card.sigma_share, sample.size_wh
     return Scored(

@@ -42,13 +42,17 @@ class Counter(Runner):
             raise EdgecountError(f"{model} is a patch matcher, and cannot find objects by itself.")
         return cls(opened.card, open_backend(opened, backend, precision, threads, brief), finder)
 
-    def __call__(self, bgr: np.ndarray, zoom: float | None = None) -> Found:
+    def __call__(
+        self, bgr: np.ndarray, zoom: float | None = None, least_score: float | None = None
+    ) -> Found:
         """`bgr` is (H, W, 3) uint8. `zoom` is relative to the model's own scale.
 
         With no zoom given, a picture whose objects look unusually large or small is run again at
-        the scale that the model knows best.
+        the scale that the model knows best. `least_score` is as in `look`.
         """
-        return (self.best_look(bgr) if zoom is None else self.look(bgr, zoom)).found
+        if zoom is None:
+            return self.best_look(bgr, least_score).found
+        return self.look(bgr, zoom, least_score).found
 
     def best_look(self, bgr: np.ndarray, least_score: float | None = None) -> Look:
         return best_look(

@@ -1,11 +1,13 @@
 """Drawing what was found on the picture that it was found in."""
 
+import base64
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from edgecount.files import write_whole
+from edgecount.runtime.framing import resize
 from edgecount.runtime.result import Density
 
 Colour = tuple[int, int, int]
@@ -59,6 +61,14 @@ def draw_caption(bgr: np.ndarray, text: str) -> None:
     (width, height), _ = cv2.getTextSize(text, _FONT, 0.8 * unit, weight)
     cv2.rectangle(bgr, (0, 0), (width + 2 * pad, height + 2 * pad), (0, 0, 0), -1)
     cv2.putText(bgr, text, (pad, height + pad), _FONT, 0.8 * unit, (255,) * 3, weight, cv2.LINE_AA)
+
+
+def inline_jpeg(bgr: np.ndarray, longest_px: int, quality: int) -> str:
+    """As base64, for a page that needs no other file."""
+    shrink = min(1, longest_px / max(bgr.shape))
+    small = resize(bgr, (round(bgr.shape[1] * shrink), round(bgr.shape[0] * shrink)))
+    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return base64.b64encode(jpeg.tobytes()).decode()
 
 
 def save_picture(path: Path, bgr: np.ndarray) -> None:

@@ -19,7 +19,6 @@ class PhotoCount(NamedTuple):
 
 def count_photo(counter: Counter, bgr: np.ndarray, zoom: float | None) -> PhotoCount:
     threshold = counter.card.readout.threshold
-    least = threshold / _DOUBTFUL_WITHIN
-    near = (counter.best_look(bgr, least) if zoom is None else counter.look(bgr, zoom, least)).found
+    near = counter(bgr, zoom, threshold / _DOUBTFUL_WITHIN)
     doubtful = int((near.scores < min(threshold * _DOUBTFUL_WITHIN, (1 + threshold) / 2)).sum())
     return PhotoCount(near.where(near.scores >= threshold), (bgr.shape[1], bgr.shape[0]), doubtful)

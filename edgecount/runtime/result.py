@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgecount.errors import EdgecountError
+
 
 @dataclass(frozen=True, eq=False)
 class Density:
@@ -44,6 +46,10 @@ class Found:
     def from_boxes(cls, boxes_xyxy: ArrayLike, scores: ArrayLike | None = None) -> "Found":
         boxes = np.asarray(boxes_xyxy, float).reshape(-1, 4)
         certainty = np.ones(len(boxes)) if scores is None else np.asarray(scores, float)
+        if certainty.max(initial=0) > 1:
+            raise EdgecountError(f"a score is {certainty.max():g}. Scores run from 0 to 1.")
+        if (boxes[:, 2:] < boxes[:, :2]).any():
+            raise EdgecountError("a box ends before it starts. Give left, top, right and bottom.")
         return cls((boxes[:, :2] + boxes[:, 2:]) / 2, certainty, boxes_xyxy=boxes)
 
     @property

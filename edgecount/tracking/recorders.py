@@ -68,9 +68,11 @@ def marked_video(path: Path, fps: float | None) -> Iterator[Recorder]:
     writer = cv2.VideoWriter()
     codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix.lower()])
     rate = round(fps, 2) if fps and 0.1 <= fps <= 240 else _PHOTOS_A_SECOND
+    written = 0
     with replacing(path) as partial:
 
         def record(step: Step) -> None:
+            nonlocal written
             picture = marked_frame(step)
             size_wh = picture.shape[1], picture.shape[0]
             if not (
@@ -79,8 +81,20 @@ def marked_video(path: Path, fps: float | None) -> Iterator[Recorder]:
             ):
                 raise EdgecountError(f"{path} cannot be written.")
             writer.write(picture)
+            written += 1
 
         try:
             yield record
         finally:
             writer.release()
+        if written and _frames_in(partial) < written:  # OpenCV's writer reports no errors
+            raise EdgecountError(f"{path} could not be written whole. Is the disk full?")
+
+
+def _frames_in(path: Path) -> int:
+    capture, count = cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG), 0
+    capture.set(cv2.CAP_PROP_FORMAT, -1)  # packets, not decoded
+    while capture.grab():
+        count += 1
+    capture.release()
+    return count

@@ -85,6 +85,12 @@ class RowCounter:
                 f"frame {self.frames + 1} has {found.count} detections, and the limit is"
                 f" {MOST_IN_FRAME}. Drop the weakest."
             )
+        if bgr is not None and bgr.shape[1::-1] != tuple(self._size_wh):
+            raise EdgecountError(
+                "the picture is {}x{}, and this row's width and height are {}x{}.".format(
+                    *bgr.shape[1::-1], *self._size_wh
+                )
+            )
         self.frames += 1
         seen = detections_of(found, self._stretch.camera.half, self._threshold)
         self._scale_shift_to(time_s)

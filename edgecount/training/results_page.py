@@ -1,16 +1,14 @@
 """A run's results as one HTML file."""
 
-import base64
 from pathlib import Path
 
-import cv2
 import jinja2
 
 from edgecount.capture.photos import read_photo
 from edgecount.evaluation.wording import worded
 from edgecount.files import write_whole
 from edgecount.runtime.card import Card
-from edgecount.runtime.framing import resize
+from edgecount.runtime.marks import inline_jpeg
 
 PAGE_NAME = "results.html"
 
@@ -18,10 +16,7 @@ _WIDEST_PX = 1100
 
 
 def _inline(path: Path) -> str:
-    bgr = read_photo(path)
-    shrink = min(1, _WIDEST_PX / max(bgr.shape))
-    small = resize(bgr, (round(bgr.shape[1] * shrink), round(bgr.shape[0] * shrink)))
-    return base64.b64encode(cv2.imencode(".jpg", small)[1].tobytes()).decode()
+    return inline_jpeg(read_photo(path), _WIDEST_PX, 90)
 
 
 def write_results_page(card: Card, out: Path) -> None:

@@ -50,11 +50,17 @@ def read_voc(path: Path, root: Element, photos: PhotoIndex) -> Dataset:
 
 def _cvat_marks(shape: Element) -> Iterator[Mark]:
     about = shape.get("label"), shape.get("source") == "auto"
+    # Boxes and ellipses are stored upright, with a rotation about their centres.
+    angle = np.radians(float(shape.get("rotation", 0)))
+    turn = np.abs([[np.cos(angle), np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     if shape.tag == "box":
-        yield around(_numbers(shape, "xtl", "ytl", "xbr", "ybr"), *about)
+        corners = np.reshape(_numbers(shape, "xtl", "ytl", "xbr", "ybr"), (2, 2))
+        reach = turn @ np.ptp(corners, axis=0) / 2
+        yield around([corners.mean(0) - reach, corners.mean(0) + reach], *about)
     elif shape.tag == "ellipse":
         x, y, across, down = _numbers(shape, "cx", "cy", "rx", "ry")
-        yield Mark(x, y, (2 * across, 2 * down), *about)
+        width, height = 2 * np.hypot(*(turn * [across, down]).T)
+        yield Mark(x, y, (width, height), *about)
     elif shape.tag == "mask":
         left, top, width, height = _numbers(shape, "left", "top", "width", "height")
         yield around([left, top, left + width, top + height], *about)

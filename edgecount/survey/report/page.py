@@ -1,16 +1,14 @@
 """The report as one HTML file that needs nothing else."""
 
-import base64
 import math
 from pathlib import Path
 from typing import Any
 
-import cv2
 import jinja2
 import numpy as np
 
 from edgecount import __version__
-from edgecount.runtime.framing import resize
+from edgecount.runtime.marks import inline_jpeg
 from edgecount.survey.keyframes import marked_keyframes
 from edgecount.survey.report import drawing
 from edgecount.survey.report.findings import Findings
@@ -36,12 +34,7 @@ def _sample(row: RowTally, along: float, found: Findings) -> str | None:
             for _, time_s, bgr in marked_keyframes(visit.drive.survey, visit.camera.id, wanted_s):
                 there = np.interp(time_s, visit.times_s, visit.along)
                 if first_s <= time_s <= last_s and abs(there - along) < found.request.stretch_m / 2:
-                    shrink = min(1, _SAMPLE_PX / max(bgr.shape))
-                    small = resize(
-                        bgr, (round(bgr.shape[1] * shrink), round(bgr.shape[0] * shrink))
-                    )
-                    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
-                    return base64.b64encode(jpeg.tobytes()).decode()
+                    return inline_jpeg(bgr, _SAMPLE_PX, 75)
     return None
 
 

@@ -1,0 +1,52 @@
+"""Files as release 0.1.0 wrote them. Never write these again: add a folder for a new format."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from edgecount import Counter
+from edgecount.calibration.ranges import Ranges
+from edgecount.training.checkpoint import Checkpoint
+from tests.toys import dots
+
+STORED = Path(__file__).parent / "data/format-1"
+
+
+@pytest.fixture(autouse=True)
+def _copies(_offline_and_apart):
+    shutil.copytree(STORED, Path(), dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_model_counts_and_exports_again(run, precision):
+    with Counter.load("model", precision=precision) as counter:
+        assert counter(dots([(40, 40), (100, 90), (200, 150)])).count == 3
+    assert run("export", "model", f"--{precision}", "--json").record["gate"]["passed"]
+
+
+def test_int8_ranges():
+    ranges = Ranges.parse(Path("ranges.json").read_bytes())
+    assert (ranges.tensors["cells"].limit, ranges.fp16_layers) == (32, ["mixed"])
+
+
+def test_a_checkpoint_resumes():
+    network = torch.nn.Linear(2, 1)
+    adam, path = torch.optim.AdamW(network.parameters()), Path("checkpoint.safetensors")
+    checkpoint = Checkpoint(path, {"seed": 0}, {"network": network}, {"adam": adam})
+    assert checkpoint.load(path.read_bytes()).steps == 1
+    assert network.weight.tolist() == [[2, 3]]
+    assert adam.state[network.weight]["step"] == 1
+
+
+def test_an_interrupted_survey_carries_on_and_reports(run):
+    assert 0 < run("report", "survey.sqlite", "--json").record["count"] < 60
+    ran = run("scan", "row", "--detections", "det.txt", "--out", "survey.sqlite", "--json")
+    assert (ran.record["count"], "carrying on after frame 15" in ran.err) == (60, True)
+    assert run("report", "survey.sqlite", "--json").record["count"] == 60
+
+
+def test_a_bench_result_compares(run):
+    first, _ = run("bench", "--against", "bench.json", "--against", "bench.json", "--json").records
+    assert (first["model"], first["frames"]) == ("toy", 5)
