@@ -16,6 +16,7 @@ from edgecount.networks.agregnet_edge import AgRegNetEdge
 from edgecount.networks.registry import create_network
 from edgecount.runtime.model import open_model
 from edgecount.training import crops, loop
+from edgecount.training.augment import smeared
 from edgecount.training.box_lesson import BoxLesson
 from edgecount.training.density_lesson import DensityLesson
 from edgecount.training.fit import matching_threshold
@@ -242,3 +243,22 @@ def test_the_window_of_open_photos_visits_them_all_and_stays_small(tmp_path, mon
         source.batch(step)
     assert (len(set(opened)), len(source._photos)) == (pytest.approx(100, abs=3), 25)
     assert len(opened) < 2 * 110
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 90, 135])
+def test_motion_blur_runs_along_its_direction_and_keeps_the_centre(degrees):
+    dot = np.zeros((21, 21), np.float32)
+    dot[10, 10] = 1
+    moments = cv2.moments(smeared(dot, 7, degrees))
+    assert [moments[name] for name in ("m00", "m10", "m01")] == pytest.approx([1, 10, 10])
+    turn = np.degrees(np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"])) / 2
+    assert np.sin(np.radians(turn - degrees)) == pytest.approx(0, abs=0.05)
+    assert moments["mu20"] + moments["mu02"] == pytest.approx(7**2 / 12, rel=0.1)
+
+
+@pytest.mark.parametrize(("start", "kept"), [("--from=apple", True), ("--no-pretrained", False)])
+def test_a_learnt_first_layer_is_kept_and_a_random_one_learns(run, orchard, start, kept):
+    assert run("train", orchard, "--out", "run", "--steps", 2, *SMALL[:-1], start).status == 0
+    saved = safetensors.torch.load_file("run/checkpoint.safetensors")
+    name = "trunk.backbone.0.0.weight"
+    assert torch.equal(saved[f"network/{name}"], saved[f"averaged/{name}"]) == kept

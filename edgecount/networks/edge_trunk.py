@@ -84,6 +84,11 @@ class EdgeTrunk(nn.Module):
     def load_pretrained(self) -> None:
         self.backbone.load_state_dict(_backbone(True, self._deep).state_dict())
 
+    def freeze_first_layer(self) -> None:
+        """Its gradients are a seventh of a step's time, which the other layers use better."""
+        for layer in list(self.backbone[0].children())[:2]:
+            layer.requires_grad_(False)
+
     def forward(self, bgr: Tensor, scene_size: Tensor | None) -> Features:
         # Centred on the padding's grey, the convolutions' zero padding continues the letterbox.
         c4 = self.backbone[0](bgr - PAD_GREY)

@@ -15,14 +15,24 @@ def change_look(bgr: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     bgr = cv2.LUT(cv2.transform(bgr, mixing), levels.clip(0, 255).astype(np.uint8))
     if rng.random() < 0.12:
         bgr = cv2.GaussianBlur(bgr, (0, 0), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.3, 1.0))
-    elif rng.random() < 0.15:  # from driving past
-        bgr = cv2.blur(bgr, (int(rng.choice([3, 3, 5, 5, 7, 9])), 1))
+    elif rng.random() < 0.25:  # from driving past, from a bump, or with the camera on its side
+        degrees = rng.choice([0, 90, rng.uniform(0, 180)], p=[0.4, 0.3, 0.3])
+        bgr = smeared(bgr, rng.uniform(2.5, 8), degrees)
     if rng.random() < 0.08:
         bgr = _noisy(bgr, rng.uniform(2, 10), rng)
-    if rng.random() < 0.15:
+    if rng.random() < 0.2:
         _, data = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))])
         bgr = np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))
     return bgr
+
+
+def smeared(bgr: np.ndarray, length_px: float, degrees: float) -> np.ndarray:
+    """Motion blur that moves no object's centre."""
+    reach = int(length_px / 2) + 1
+    y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
+    turned = (x + 1j * y) * np.exp(-1j * np.radians(degrees))
+    line = ((length_px + 1) / 2 - abs(turned.real)).clip(0, 1) * (1 - abs(turned.imag)).clip(0, 1)
+    return cv2.filter2D(bgr, -1, line / line.sum())
 
 
 def _noisy(bgr: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ from edgecount.errors import EdgecountError
 from edgecount.evaluation.photos import Metrics
 from edgecount.evaluation.plots import plot_curves
 from edgecount.networks.base import Network
-from edgecount.networks.edge_trunk import DEEP_BLOCKS
+from edgecount.networks.edge_trunk import DEEP_BLOCKS, EdgeTrunk
 from edgecount.runtime.model import CARD_NAME, open_model
 from edgecount.training.checkpoint import CHECKPOINT_NAME
 from edgecount.training.finish import finish
@@ -62,6 +62,9 @@ def train_model(
             out.mkdir(parents=True, exist_ok=True)
             if not resuming:
                 _start(task.network, settings)
+        for part in task.network.children():
+            if settings.pretrained and isinstance(part, EdgeTrunk):
+                part.freeze_first_layer()
         trainer = Trainer(task.network, optimisation(settings), out, run, team)
         where = f"{team.size} processes on the" if team.size > 1 else "the"
         device = "GPU" if team.device.type == "cuda" else "CPU"
