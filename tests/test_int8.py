@@ -16,7 +16,7 @@ from edgecount.calibration.ranges import Ranges
 from edgecount.demo.orchard import draw_scene
 from edgecount.export import job
 from edgecount.export.footage import varied_frames
-from edgecount.runtime.backends.ort import open_session
+from edgecount.runtime.backends.ort import OnnxRuntimeBackend, open_session
 from edgecount.runtime.model import open_model, save_model, shipped_names
 from tests.toys import dots, save_toy
 
@@ -232,3 +232,17 @@ def test_stored_results_are_held_to_tighter_limits(run, deep, photos):
     shutil.rmtree(photos)
     assert "Give --images" in run("export", "out", "--int8").err  # it finds no dots in an orchard
     assert "(held out:" in run("export", "matcher", "--int8", "--max-drift", 0.01).err
+
+
+def test_fp16_values_are_rounded_to_the_nearest_step_in_every_onnx_runtime():
+    graph = onnx.parser.parse_model(
+        """<ir_version: 10, opset_import: ["" : 20]>
+        quarters (uint8[4] pixels) => (int8[4] steps) <int8 zero = {0}, float four = {4}> {
+            half = Cast<to = 10>(pixels)
+            scale = Cast<to = 10>(four)
+            steps = QuantizeLinear(half, scale, zero)
+        }"""
+    )
+    backend = OnnxRuntimeBackend(graph.SerializeToString(), "int8")
+    backend.input[:] = 1, 3, 7, 9
+    assert backend.run()["steps"].tolist() == [0, 1, 2, 2]

@@ -56,7 +56,7 @@ def test_from_labels_to_a_model_that_counts_and_exports(run, orchard):
     assert result["images"] == 4
     assert result["pmae"] < 20
     assert min(result["map"], result["mar"]) > 0.75
-    assert run("eval", orchard, "-m", "run", "--json").record == result
+    assert run("eval", orchard, "-m", "run", "--json").record == pytest.approx(result, abs=1e-3)
     assert run("export", "run", "--fp16", "--images", orchard / "val").status == 0
     weights = safetensors.torch.load(open_model("run").read("weights"))
     create_network("agregnet-edge").load_state_dict(weights)

@@ -33,7 +33,9 @@ def is_survey(path: Path) -> bool:
 def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     address = f"{path.resolve().as_uri()}?mode={mode}"
     try:
-        with closing(sqlite3.connect(address, 20, uri=True, check_same_thread=False)) as database:
+        with closing(
+            sqlite3.connect(address, timeout=20, uri=True, check_same_thread=False)
+        ) as database:
             (kind,) = database.execute("PRAGMA application_id").fetchone()
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if kind != int.from_bytes(_APPLICATION_ID, "big"):

@@ -7,7 +7,7 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-from edgecount.runtime.backends.ort import open_session
+from edgecount.runtime.backends.ort import open_session, quantising_in_fp32
 
 _TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 
@@ -99,7 +99,7 @@ def fake_tensorrt(cuda, version="10.3.0"):
         def __init__(self, runtime, graph):
             fake.alive.add(self)
             self._runtime = weakref.ref(runtime)
-            self._session = session = open_session(graph)
+            self._session = session = open_session(quantising_in_fp32(graph))
             # Outputs first: nothing may depend on the order.
             self._tensors = {t.name: t for t in session.get_outputs() + session.get_inputs()}
             self.num_io_tensors = len(self._tensors)

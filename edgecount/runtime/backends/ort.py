@@ -38,10 +38,30 @@ def open_session(
         raise EdgecountError(f"ONNX Runtime cannot load the model: {error}") from error
 
 
+def quantising_in_fp32(graph: bytes) -> bytes:
+    """In 1.23, the last for JetPack 6, QuantizeLinear truncates FP16 where it should round."""
+    import onnx
+
+    model, nodes = onnx.load_from_string(graph), []
+    for node in model.graph.node:
+        if node.op_type == "QuantizeLinear":
+            for index, given in enumerate(node.input[:2]):
+                node.input[index] = wide = f"{node.output[0]}/fp32/{index}"
+                nodes.append(
+                    onnx.helper.make_node("Cast", [given], [wide], to=onnx.TensorProto.FLOAT)
+                )
+        nodes.append(node)
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    return bytes(model.SerializeToString())
+
+
 class OnnxRuntimeBackend(Backend):
     name = "onnxruntime"
 
     def __init__(self, graph: bytes, precision: Precision, threads: int | None = None) -> None:
+        if precision == "int8":
+            graph = quantising_in_fp32(graph)
         self._session = open_session(graph, threads)
         self._names = [output.name for output in self._session.get_outputs()]
         self.input = np.zeros(self._session.get_inputs()[0].shape, np.uint8)
