@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 
+from edgecount.demo.orchard import draw_scene
 from tests.toys import dots
 
 
@@ -85,3 +86,11 @@ def test_counting_imports_nothing_heavy(toy):
     imported = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"torch", "scipy", "skimage", "matplotlib", "onnx"}
+
+
+@pytest.mark.parametrize(("gain", "flaw"), [(1, None), (0.1, "dark"), (8, "blown out")])
+def test_a_badly_exposed_photo_is_named(run, gain, flaw):
+    cv2.imwrite("tree.png", cv2.convertScaleAbs(draw_scene(0, (512, 384)).bgr, alpha=gain))
+    ran = run("count", "tree.png", "--json")
+    assert ran.record["flaw"] == flaw
+    assert (f"tree.png is {flaw}, so" in ran.err) if flaw else not ran.err

@@ -58,7 +58,9 @@ class Report:
             record["classes"] = [self._classes[index] for index in found.class_ids]
         if found.density:
             record["density_sum"] = round(found.density.total, 2)
-        record["doubtful"] = counted.doubtful
+        record["doubtful"], record["flaw"] = counted.doubtful, counted.flaw
+        if counted.flaw:
+            _log.warning("%s is %s, so do not trust its count.", printable(source), counted.flaw)
         if self._labels:
             self._predicted.append(
                 (source, short_name, counted._replace(found=replace(found, density=None)))

@@ -59,13 +59,14 @@ class Loading:
 
 
 def count_file(loading: Loading, path: Path, zoom: float | None) -> dict[str, Any]:
-    found, size_wh, doubtful = count_photo(loading.counter(), read_photo(path), zoom)
+    found, size_wh, doubtful, flaw = count_photo(loading.counter(), read_photo(path), zoom)
     arrays = {name: getattr(found, name) for name in _ARRAYS}
     return {name: values.tolist() for name, values in arrays.items() if values is not None} | {
         "density_sum": found.density.total if found.density else None,
         "size_px": found.size_px,
         "size_wh": size_wh,
         "doubtful": doubtful,
+        "flaw": flaw,
     }
 
 
@@ -80,7 +81,7 @@ def as_photo_count(result: dict[str, Any]) -> PhotoCount:
         np.array(result["class_ids"], int) if boxes else None,
         result["size_px"],
     )
-    return PhotoCount(found, tuple(result["size_wh"]), result["doubtful"])
+    return PhotoCount(found, tuple(result["size_wh"]), result["doubtful"], result["flaw"])
 
 
 def scan_pass(

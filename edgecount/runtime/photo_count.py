@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgecount.capture.quality import Flaw, flaw_of
 from edgecount.runtime.counter import Counter
 from edgecount.runtime.result import Found
 
@@ -15,10 +16,12 @@ class PhotoCount(NamedTuple):
     size_wh: tuple[int, int]
     doubtful: int
     """Objects that score near the threshold, on either side of it."""
+    flaw: Flaw | None
 
 
 def count_photo(counter: Counter, bgr: np.ndarray, zoom: float | None) -> PhotoCount:
     threshold = counter.card.readout.threshold
     near = counter(bgr, zoom, threshold / _DOUBTFUL_WITHIN)
     doubtful = int((near.scores < min(threshold * _DOUBTFUL_WITHIN, (1 + threshold) / 2)).sum())
-    return PhotoCount(near.where(near.scores >= threshold), (bgr.shape[1], bgr.shape[0]), doubtful)
+    found = near.where(near.scores >= threshold)
+    return PhotoCount(found, (bgr.shape[1], bgr.shape[0]), doubtful, flaw_of(bgr))
