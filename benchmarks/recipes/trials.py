@@ -79,6 +79,7 @@ TRIALS = {
     "plain": Trial(None, 3, Settings(attention=False, gate=False)),
     "attention": Trial(None, 3, Settings(gate=False)),
     "gate": Trial(None, 3, Settings(attention=False)),
+    "the paper's recipe": Trial(None, 3, Settings(recipe="paper")),
     "wider": Trial(None, 3, wide=True),
     "first layer frozen": Trial(None, 3, frozen_stem=True),
     "control": Trial(),

@@ -1,4 +1,4 @@
-"""Optimiser, loss and target settings that belong together. docs/training.md compares them."""
+"""Optimiser, loss and target settings that belong together. docs/recipes.md compares them."""
 
 from dataclasses import dataclass, replace
 
