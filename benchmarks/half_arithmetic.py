@@ -19,10 +19,9 @@ _CROP = slice(None), slice(192, 448), slice(384, 640)
 
 def main() -> None:
     model = open_model(sys.argv[1])
-    source = gate.Graph(model.read("fp32"), "fp32")
-    half = gate.Graph(to_half(onnx.load_from_string(source.data)).SerializeToString(), "fp16")
+    source = onnx.load_from_string(model.read("fp32"))
     crops = [as_input(read_photo(path), model.card)[_CROP] for path in photos_of(Path(sys.argv[2]))]
-    print(gate.true_half_check(source, half, model.card, crops))
+    print(gate.true_half_check(source, to_half(source), model.card, crops))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Makes an offline bundle for a USB stick, on any machine with a network.
 
-    python3 jetson/bundle.py OUT [--jetpack 6 7]
+    python3 jetson/bundle.py OUT [--jetpack 6 7] [--python 3.11]
 
 pip evaluates markers for the machine that it runs on, even with --platform. So this reads each
 wheel's requirements again for the Jetson, and asks for what pip has left out.
@@ -21,7 +21,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 _PROJECT = Path(__file__).resolve().parents[1]
-_PYTHON_AND_GLIBC = {6: ("3.10", 35), 7: ("3.12", 39)}
+_PYTHON_OF_JETPACK = {6: "3.10", 7: "3.12"}
+_GLIBC_MINORS = {"3.10": 35, "3.11": 36, "3.12": 39}  # Ubuntu 22.04, Debian 12 and Ubuntu 24.04
+_FOR_CUDA_12, _FOR_CUDA_13 = (
+    ["cuda-python==12.6.2.post1"],
+    ["cuda-bindings==13.0.*", "cuda-bindings==13.2.*"],
+)
 
 
 def _pip(*arguments: object) -> None:
@@ -52,23 +57,26 @@ def unmet(wheels: list[Path], python: str, machine: str) -> Iterator[str]:
                 yield f"{need.name}{need.specifier}"
 
 
-def _download(jetpack: int, folder: Path) -> None:
-    python, glibc = _PYTHON_AND_GLIBC[jetpack]
+def _download(python: str, bindings: str, folder: Path) -> None:
+    """Adds to the folder all that a unit with that Python and those CUDA bindings needs."""
+    glibc = _GLIBC_MINORS[python]
     tags = [f"manylinux_2_{minor}" for minor in range(17, glibc + 1)] + ["manylinux2014"]
-    wanted = {"pip", "cuda-bindings"}  # pip, since a fresh flash may have none
+    wanted = {"pip", bindings}  # pip, since a fresh flash may have none
     while True:
-        shutil.rmtree(folder, ignore_errors=True)
-        _pip(
-            "download",
-            *("--dest", folder, "--only-binary=:all:", "--python-version", python),
-            *(f"--platform={tag}_aarch64" for tag in tags),
-            *("-r", _PROJECT / "jetson/requirements.txt"),
-            *("-c", _PROJECT / f"jetson/constraints-jetpack{jetpack}.txt"),
-            *wanted,
-        )
-        missing = set(unmet(sorted(folder.iterdir()), python, "aarch64"))
-        if not missing:
-            return
+        with tempfile.TemporaryDirectory() as fetched:
+            _pip(
+                "download",
+                *("--dest", fetched, "--only-binary=:all:", "--python-version", python),
+                *(f"--platform={tag}_aarch64" for tag in tags),
+                *("-r", _PROJECT / "jetson/requirements.txt"),
+                *("-c", _PROJECT / "jetson/constraints.txt"),
+                *wanted,
+            )
+            missing = set(unmet(sorted(Path(fetched).iterdir()), python, "aarch64"))
+            if not missing:
+                shutil.copytree(fetched, folder, dirs_exist_ok=True)
+                folder.chmod(0o755)
+                return
         if missing <= wanted:
             sys.exit(f"error: pip does not fetch {', '.join(missing)} for Python {python}.")
         wanted |= missing
@@ -77,8 +85,18 @@ def _download(jetpack: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--jetpack", type=int, nargs="*", choices=(6, 7), default=(6, 7))
+    parser.add_argument("--jetpack", type=int, nargs="*", choices=(6, 7))
+    parser.add_argument(
+        "--python",
+        nargs="*",
+        choices=_GLIBC_MINORS,
+        default=(),
+        help="for other 64-bit ARM systems",
+    )
     given = parser.parse_args()
+    usual = () if given.python else _PYTHON_OF_JETPACK
+    jetpacks = usual if given.jetpack is None else given.jetpack
+    pythons = {*given.python, *(_PYTHON_OF_JETPACK[jetpack] for jetpack in jetpacks)}
     if given.out.exists():
         sys.exit(f"error: {given.out} exists. Give a new folder.")
     given.out.parent.mkdir(parents=True, exist_ok=True)
@@ -89,8 +107,9 @@ def main() -> None:
                 _PROJECT / folder, bundle / folder, ignore=shutil.ignore_patterns("__*")
             )
         _pip("wheel", "--no-deps", "--wheel-dir", bundle, _PROJECT)  # the models are inside it
-        for jetpack in given.jetpack:
-            _download(jetpack, bundle / f"wheels/jetpack{jetpack}")
+        for python in sorted(pythons):
+            for bindings in _FOR_CUDA_13 if python == _PYTHON_OF_JETPACK[7] else _FOR_CUDA_12:
+                _download(python, bindings, bundle / f"wheels/python{python}")
         files = sorted(path for path in bundle.rglob("*") if path.is_file())
         sums = (
             f"{hashlib.sha256(f.read_bytes()).hexdigest()}  {f.relative_to(bundle).as_posix()}\n"

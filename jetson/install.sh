@@ -23,30 +23,52 @@ python=/usr/bin/python3
 opt=$root/opt/edgecount state=$root/var/lib/edgecount config=$root/etc/edgecount/unit.toml
 has_service() { [ -z "$root" ] && [ -d /run/systemd/system ]; }
 
+# Each carries its own CUDA runtime, which may not be newer than the driver. Until 12.8 they were
+# published as cuda-python. edgecount/device/jetson.py chooses in the same way.
+bindings_for() {
+    if (($1 < 38)); then
+        echo 'cuda-python==12.6.2.post1'
+    elif (($1 == 38)); then
+        echo 'cuda-bindings==13.0.*'
+    else
+        echo 'cuda-bindings==13.2.*'
+    fi
+}
+
+check_import() {
+    local said remedy=$2
+    said=$("$python" -s -c "import $1" 2>&1) && return
+    [[ $said != *libnvdla* ]] || remedy=nvidia-l4t-dla-compiler
+    fail "the system's Python cannot import $1 (${said##*$'\n'}). With a network: sudo apt install $remedy"
+}
+
+check_jetson() {
+    local l4t major minor
+    l4t=$(sed -nE '1s/^# R([0-9]+) \(release\), REVISION: ([0-9]+).*/\1 \2/p' \
+        "$root/etc/nv_tegra_release" 2>/dev/null) || true
+    [ -n "$l4t" ] || fail "this is not a Jetson. To install for its CPU anyway, add --cpu."
+    read -r major minor <<<"$l4t"
+    ((major * 100 + minor >= 3604)) || fail "L4T $major.$minor is too old. Flash JetPack 6.1 or later."
+    bindings=("$(bindings_for "$major")")
+    check_import cv2 nvidia-jetpack
+    check_import tensorrt nvidia-jetpack
+    command -v v4l2-ctl >/dev/null ||
+        fail "there is no v4l2-ctl to list a camera's modes. With a network: sudo apt install v4l-utils"
+}
+
 check_machine() {
     [ -n "$root" ] || [ "$(id -u)" = 0 ] || fail "run this with sudo."
-    jetpack=6 needs=(cv2) remedy=python3-opencv
-    if ! $cpu; then
-        local l4t
-        l4t=$(sed -nE '1s/^# R([0-9]+) \(release\), REVISION: ([0-9]+).*/\1 \2/p' \
-            "$root/etc/nv_tegra_release" 2>/dev/null) || true
-        [ -n "$l4t" ] || fail "this is not a Jetson. To install for its CPU anyway, add --cpu."
-        read -r major minor <<<"$l4t"
-        ((major * 100 + minor >= 3604)) || fail "L4T $major.$minor is too old. Flash JetPack 6.1 or later."
-        ((major == 36)) || jetpack=7
-        needs+=(tensorrt) remedy=nvidia-jetpack
-    fi
-    for module in "${needs[@]}"; do
-        "$python" -s -c "import $module" 2>/dev/null ||
-            fail "the system's Python cannot import $module. With a network: sudo apt install $remedy"
-    done
-    wheels=$source/wheels/jetpack$jetpack
-    if $cpu || [ ! -d "$source/wheels" ]; then
+    bindings=()
+    if $cpu; then check_import cv2 python3-opencv; else check_jetson; fi
+    local version
+    version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+    wheels=$source/wheels/python$version
+    if [ ! -d "$source/wheels" ] || [ "$(uname -m)" != aarch64 ]; then
         wheels=''
         "$python" -c 'import ensurepip' 2>/dev/null ||
             fail "Python has no pip or venv. Use an offline bundle, or: sudo apt install python3-venv"
     else
-        [ -d "$wheels" ] || fail "this bundle has no wheels for JetPack $jetpack. Make one that has."
+        [ -d "$wheels" ] || fail "this bundle has no wheels for Python $version. Make one with --python $version."
     fi
 }
 
@@ -67,8 +89,7 @@ name_release() {
 
 make_environment() {
     rm -rf "$release"
-    local pip needed=(-r "$source/jetson/requirements.txt" -c "$source/jetson/constraints-jetpack$jetpack.txt")
-    $cpu || needed+=(cuda-bindings)
+    local pip needed=(-r "$source/jetson/requirements.txt" -c "$source/jetson/constraints.txt" "${bindings[@]}")
     if [ -n "$wheels" ]; then  # pip runs from its own wheel, so the system needs none
         "$python" -m venv --system-site-packages --without-pip "$release"
         pip=("$release/bin/python" "$(echo "$wheels"/pip-*.whl)/pip" install --no-index --find-links "$wheels")
@@ -118,10 +139,13 @@ point_current_at() {
 
 start_service() {
     has_service || return 0
-    install -m 644 "$opt/current/edgecount.service" /etc/systemd/system/edgecount.service
+    local unit
+    for unit in "$opt"/current/edgecount*.{service,path}; do
+        [ ! -f "$unit" ] || install -m 644 "$unit" /etc/systemd/system
+    done
     systemctl daemon-reload
     systemctl enable --quiet edgecount
-    systemctl restart edgecount  # which waits until it has loaded its engine and says so
+    systemctl restart edgecount  # which waits until it counts, or builds an engine to count with
 }
 
 roll_back() {
@@ -134,6 +158,7 @@ roll_back() {
         point_current_at "$previous"
         start_service
     else
+        ! has_service || systemctl disable --quiet --now edgecount 2>/dev/null
         rm -f "$opt/current"
     fi
     rm -rf "$release"
@@ -156,7 +181,7 @@ fi
 trap roll_back EXIT
 cd /
 make_environment
-cp "$source/deploy/edgecount.service" "$release"
+cp "$source"/deploy/edgecount*.{service,path} "$release"
 make_folders
 ! has_service || systemctl stop edgecount 2>/dev/null || true  # a build needs its memory
 if [ ! -d "$state/exports.before" ]; then  # else it is from an update that lost power

@@ -15,6 +15,7 @@ from edgecount.runtime.backends.cuda import Cuda
 from edgecount.runtime.card import NO_GPU
 from tests.fakes.cuda import FakeCuda
 from tests.fakes.tensorrt import fake_tensorrt
+from tests.fakes.unit import SITE
 from tests.needs import needs
 from tests.toys import save_toy, write_coco
 
@@ -119,3 +120,18 @@ def on_jetson(monkeypatch, tmp_path):
     (root / "etc/nv_tegra_release").write_text(release)
     (root / "proc/device-tree/model").write_text("NVIDIA Jetson AGX Orin Developer Kit\0")
     monkeypatch.setattr(jetson, "_ROOT", root)
+
+
+@pytest.fixture
+def fake_unit(monkeypatch, tmp_path, on_jetson):
+    """Gives a function that makes new processes run on a fake Jetson, or changes that Jetson."""
+    path, settings = tmp_path / "fake-unit.json", {"root": str(tmp_path / "root")}
+
+    def change(**changes):
+        settings.update(changes)
+        (partial := tmp_path / "fake-unit.partial").write_text(json.dumps(settings))
+        partial.replace(path)
+        monkeypatch.setenv("FAKE_UNIT", str(path))
+        monkeypatch.setenv("PYTHONPATH", f"{SITE}:{PROJECT}")
+
+    return change

@@ -11,6 +11,7 @@ import pytest
 import tomli
 
 from benchmarks.programs import PROJECT
+from edgecount.device.jetson import cuda_bindings
 from jetson import bundle
 from tests.needs import needs
 
@@ -48,9 +49,11 @@ def test_the_scripts_pass_shellcheck():
 
 def test_systemd_accepts_the_service(installed):
     needs("systemd-analyze")
-    unit = (PROJECT / "deploy/edgecount.service").read_text()
-    Path("edgecount.service").write_text(unit.replace("=/opt/", f"={installed}/opt/"))
-    ran = subprocess.run(["systemd-analyze", "verify", "./edgecount.service"], capture_output=True)
+    units = sorted(PROJECT.glob("deploy/edgecount*"))
+    for unit in units:
+        Path(unit.name).write_text(unit.read_text().replace("=/opt/", f"={installed}/opt/"))
+    command = "systemd-analyze", "verify", *(f"./{unit.name}" for unit in units)
+    ran = subprocess.run(command, capture_output=True)
     assert (ran.returncode, b"edgecount" in ran.stderr) == (0, False), ran.stderr
 
 
@@ -67,6 +70,29 @@ def test_what_a_fresh_flash_lacks_is_named_before_anything_changes(tmp_path, rel
     (tmp_path / "etc/nv_tegra_release").write_text(f"# R{release}, GCID: 1\n")
     ran = install(tmp_path)
     assert (ran.returncode, cause in ran.stderr, os.listdir(tmp_path)) == (1, True, ["etc"])
+
+
+def test_the_installer_passes_on_an_import_error_with_its_package(tmp_path):
+    needs(modules=["cv2"])
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/nv_tegra_release").write_text("# R36 (release), REVISION: 4.3, GCID: 1\n")
+    Path("tensorrt.py").write_text("raise ImportError('libnvdla_compiler.so: cannot open')")
+    said = install(tmp_path).stderr
+    assert "libnvdla_compiler.so: cannot open" in said
+    assert "apt install nvidia-l4t-dla-compiler" in said
+
+
+@pytest.mark.usefixtures("on_jetson")
+@pytest.mark.parametrize(("l4t", "cuda"), [(36, "12.6"), (38, "13.0"), (39, "13.2"), (44, "13.2")])
+def test_the_installer_the_bundle_and_doctor_match_cudas_minor_version(tmp_path, l4t, cuda):
+    (tmp_path / "root/etc/nv_tegra_release").write_text(f"# R{l4t} (release), REVISION: 4.0,")
+    script = (PROJECT / "jetson/install.sh").read_text()
+    function = re.search(r"^bindings_for\(\) .*?^}", script, re.M | re.S)[0]
+    chosen = subprocess.check_output(
+        ["bash", "-c", f"{function}; bindings_for {l4t}"], text=True
+    ).strip()
+    assert (chosen, f"=={cuda}." in chosen) == (cuda_bindings(), True)
+    assert chosen in bundle._FOR_CUDA_12 + bundle._FOR_CUDA_13
 
 
 def test_a_second_install_changes_nothing_and_a_bad_update_rolls_back(installed, tmp_path):

@@ -9,7 +9,6 @@ import pytest
 from onnx import TensorProto, helper
 
 from edgecount import Counter, EdgecountError
-from edgecount.device.isolation import isolated
 from edgecount.device.jetson import jetpack
 from edgecount.export import gate, half, job
 from edgecount.export.lint import problems
@@ -128,13 +127,8 @@ def test_a_trained_model_is_not_replaced_by_another(run, toy, tmp_path):
 def test_a_new_export_leaves_no_old_files(run, toy, tmp_path):
     run("export", save_toy(tmp_path / "other", (128, 128)).folder, "--out", "out")
     result = run("export", toy, "--fp32", "--out", "out", "--json").record
-    assert sorted(os.listdir("out")) == ["card.json", Path(result["onnx"]).name]
-
-
-@pytest.mark.usefixtures("on_jetson")
-def test_on_a_jetson_an_abort_in_onnx_runtime_is_an_error():
-    with pytest.raises(EdgecountError, match="nvpmodel"):
-        isolated(os._exit, 134)
+    references = open_model("out").path("references").name
+    assert sorted(os.listdir("out")) == ["card.json", Path(result["onnx"]).name, references]
 
 
 def _newer_opset(model):

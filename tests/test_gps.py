@@ -1,4 +1,7 @@
+import itertools
 import os
+import random
+import termios
 import threading
 import time
 from contextlib import closing, contextmanager
@@ -6,9 +9,11 @@ from functools import reduce
 from pathlib import Path
 
 import pytest
+import serial
 
 from benchmarks.programs import free_port, listening, running, until
 from edgecount import EdgecountError
+from edgecount.capture.fix_clock import Bursts, FixClock
 from edgecount.capture.gps_log import read_gps_log, video_start_s
 from edgecount.capture.gps_receiver import Receiver
 from edgecount.capture.nmea import Fix, NmeaReader
@@ -130,3 +135,50 @@ def test_real_gpsd_that_is_killed_and_restarted():
             with running("gpsd", "-N", "-n", "-b", "-S", port, device):
                 until(lambda: listening(port) and not gps.fault)
                 assert until(lambda: gps.fix)[1:3] == pytest.approx((-33.5, -70.75))
+
+
+def test_an_error_that_is_no_oserror_does_not_end_the_receiver(monkeypatch):
+    real, failures = serial.Serial, [termios.error(5, "Input/output error")]
+
+    def flaky(*arguments, **options):
+        if failures:
+            raise failures.pop()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(serial, "Serial", flaky)
+    with serial_gps() as (device, _), closing(Receiver(device)) as gps:
+        until(lambda: gps.fix)
+    assert not failures
+
+
+@pytest.mark.parametrize("before_bytes", [0, 210])
+def test_fixes_are_timed_by_their_own_utc_at_4800_baud(before_bytes):
+    """Satellite lists come first in some bursts, or in all, and the reader is late at times."""
+    clock, bursts, rng, errors_s = FixClock(), Bursts(4800), random.Random(0), []
+    for second in range(60):
+        true_s, count = 500.0 + second, before_bytes + 75 + 140 * (second % 5 == 0)
+        stalled_s = 0.4 * (second % 7 == 3)
+        for byte in range(count):
+            bursts.heard(1, true_s + 0.02 + stalled_s + (byte + 1) / 480 + rng.uniform(0, 0.016))
+        errors_s.append(clock.moment_s(NEW_YEAR_S + second, bursts.sent_s(75)) - true_s)
+    assert min(errors_s) > 0
+    assert max(errors_s) < 0.04  # by arrival, 0.18 to 1.3
+
+
+def test_a_receivers_clock_that_steps_does_not_move_its_fixes():
+    clock = FixClock()
+    utc_s = [100, 101, NEW_YEAR_S, NEW_YEAR_S + 1, NEW_YEAR_S - 1, NEW_YEAR_S]  # a date, a leap
+    assert [clock.moment_s(utc, 7 + n) for n, utc in enumerate(utc_s)] == pytest.approx(
+        range(7, 13)
+    )
+
+
+def test_the_receiver_passes_on_those_moments():
+    moments = []
+    with serial_gps() as (device, _), closing(Receiver(f"{device}@115200")) as gps:
+        gps.on_fix = lambda time_s, fix: (
+            moments.append(time_s - fix.time_s),
+            time.sleep(0.3 * (len(moments) == 5)),
+        )
+        until(lambda: len(moments) > 12)
+    assert all(later <= earlier + 0.002 for earlier, later in itertools.pairwise(moments))

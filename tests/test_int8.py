@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, numpy_helper
 
 from edgecount import Counter
 from edgecount.calibration import search
@@ -14,36 +14,12 @@ from edgecount.calibration.layers import Layers
 from edgecount.calibration.qdq import Quantiser
 from edgecount.calibration.ranges import Ranges
 from edgecount.demo.orchard import draw_scene
-from edgecount.export import job
+from edgecount.export import builder, ladder
 from edgecount.export.footage import varied_frames
+from edgecount.export.references import references_of
 from edgecount.runtime.backends.ort import OnnxRuntimeBackend, open_session
 from edgecount.runtime.model import open_model, save_model, shipped_names
-from tests.toys import dots, save_toy
-
-node = helper.make_node
-
-
-def deep_toy(folder, drowned=(), gain=1.0):
-    """Six layers that pass the dots on. A `drowned` one's input has one useless, loud channel."""
-    useful = np.float32(np.arange(8) < 7)
-    nodes, constants = [], {"pick": useful.reshape(1, 8, 1, 1) * gain * 1024 / 7}
-    tensor, mixing = "cells", useful.reshape(8, 1, 1, 1) / 1024
-    for layer in range(7):
-        constants |= {f"w{layer}": mixing, f"b{layer}": (1 - useful) * 3e4 * (layer + 1 in drowned)}
-        nodes += [
-            node("Conv", [tensor, f"w{layer}", f"b{layer}"], [f"layer{layer}"]),
-            node("Relu", [f"layer{layer}"], [tensor := f"relu{layer}"]),
-        ]
-        mixing = np.diag(useful)[..., None, None]
-    nodes.append(node("Conv", [tensor, "pick"], ["mixed"]))
-    return save_toy(folder, middle=nodes, constants=constants).folder
-
-
-def dotted(seed):
-    rng = np.random.default_rng(seed)
-    places = np.mgrid[12:250:24, 12:190:24].reshape(2, -1).T
-    bgr = dots(places[rng.permutation(len(places))[:30]])
-    return bgr - rng.integers(0, 40, (12, 16, 1), np.uint8).repeat(16, 0).repeat(16, 1)
+from tests.toys import deep_toy, dotted
 
 
 @pytest.fixture
@@ -104,7 +80,7 @@ def test_new_weights_are_never_given_old_ranges(run, deep, tmp_path, photos):
     assert Ranges.parse(open_model("out").read("ranges")).model_sha256 == new.identity
 
 
-@pytest.mark.parametrize("during", [(search, "measure_ranges"), (job, "build_engine")])
+@pytest.mark.parametrize("during", [(search, "measure_ranges"), (ladder, "build_engine")])
 def test_ctrl_c_leaves_nothing_that_looks_finished(run, trt, deep, photos, monkeypatch, during):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
@@ -208,12 +184,15 @@ def test_the_graph_keeps_tensorrts_rules(shipped):
 def test_a_shipped_model_needs_no_images_and_builds_in_real_tensorrt(run, name):
     result = run("export", name, "--int8", "--json").record
     assert result["int8_share"] >= 0.8
-    assert [check["frames"] for check in result["gate"]["checks"]] == [64, 8, 1]
+    carried = len(references_of(open_model(name)).frames)
+    assert [check["frames"] for check in result["gate"]["checks"]] == [64, carried, 1]
     model = open_model(result["model"])
     assert model.card.engine_graph == "int8"
     scales = [t for t in onnx.load(result["onnx"]).graph.initializer if "/scale" in t.name]
     assert {tensor.data_type for tensor in scales} == {TensorProto.FLOAT16}
-    assert len(job.build_engine(model.read("int8_fp32"), model.folder, True).plan) > 100_000
+    assert (
+        len(builder.build_engine(model.read("int8_fp32"), model.folder, "int8_fp32").plan) > 100_000
+    )
 
 
 def test_a_shipped_model_with_spoiled_ranges_fails(run, tmp_path):
@@ -230,8 +209,9 @@ def test_a_shipped_model_with_spoiled_ranges_fails(run, tmp_path):
 def test_stored_results_are_held_to_tighter_limits(run, deep, photos):
     run("export", deep, "--int8", "--images", photos, "--out", "out")
     shutil.rmtree(photos)
-    assert "Give --images" in run("export", "out", "--int8").err  # it finds no dots in an orchard
-    assert "(held out:" in run("export", "matcher", "--int8", "--max-drift", 0.01).err
+    assert run("export", "out", "--int8").status == 0  # on the photos that it carries
+    assert "Give --images" in run("export", deep, "--int8").err
+    assert "(held out, as stored" in run("export", "matcher", "--int8", "--max-drift", 0.01).err
 
 
 def test_fp16_values_are_rounded_to_the_nearest_step_in_every_onnx_runtime():

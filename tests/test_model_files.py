@@ -39,7 +39,7 @@ def test_one_flipped_bit_is_noticed(toy):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "Upgrade edgecount"),
+        ({"format_version": 3}, "Upgrade edgecount"),
         ({"readout": {"threshold": -1}}, "readout.threshold"),
         ({"files": {}}, "does not list its files"),
         ({"files": {"fp32": {"name": "../x", "sha256": "0" * 64}}}, "files.fp32.name"),

@@ -1,55 +1,26 @@
 import shutil
 import socket
-import threading
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.programs import free_port, running, until
-from edgecount import Counter
 from edgecount.capture.nmea import Fix
-from edgecount.capture.pipelines import CameraSettings
 from edgecount.survey import drive, writer
 from edgecount.survey.drive import Mount
 from edgecount.unit import service as service_module
-from edgecount.unit.live import Station
-from edgecount.unit.service import Service
-from edgecount.unit.shelf import Shelf
+from edgecount.unit.row_names import next_name
 from edgecount.unit.web import create_app
-from tests.fakes.camera import FakeCamera, dots_between
+from tests.fakes.camera import dots_between
 from tests.needs import needs
+from tests.running_unit import FIRST, drive_to, unit
 from tests.test_camera import NOISE
 from tests.test_gps import NEW_YEAR_S, serial_gps
 from tests.test_survey import rows
 
-TOKEN, BUTTON, FIRST = "0123456789abcdef", {"X-Edgecount": "1"}, "surveys/survey-0001.sqlite"
-
-
-@contextmanager
-def unit(toy, x=0, mount=Mount("left")):  # noqa: B008
-    camera, shutdown = FakeCamera(CameraSettings("csi://0")), threading.Event()
-    camera.x = camera.target_x = x
-    service = Service(
-        [Station(camera, Counter.load(toy), mount)], None, Shelf(Path("surveys")), 9, True
-    )
-    thread = threading.Thread(target=service.run, args=(shutdown,))
-    thread.start()
-    try:
-        service.wait_until_running()
-        yield service, camera
-    finally:
-        shutdown.set()
-        thread.join()
-
-
-def drive_to(camera, x):
-    camera.target_x = x
-    until(lambda: camera.x == x)
-    shown = camera.shown
-    until(lambda: camera.shown > shown + 5)
+TOKEN, BUTTON = "0123456789abcdef", {"X-Edgecount": "1"}
 
 
 def counted(path=FIRST):
@@ -107,7 +78,7 @@ def test_buttons_health_and_download(toy, monkeypatch):
         assert rows("SELECT name FROM marks", "copy.db") == [(name,) for name in names]
         assert page.get("/surveys/..%2Ftoy%2Fcard.json").status_code == 404
         assert not page.post("/stop", headers=BUTTON).json["recording"]
-        assert page.post("/next-row", headers=BUTTON).status_code == 409
+        assert page.post("/next-row", headers=BUTTON).json["waiting_row"] == "B11"
         before = counted()
         drive_to(camera, 600)
         assert (counted(), page.get("/health").status_code) == (before, 200)
@@ -118,6 +89,54 @@ def test_buttons_health_and_download(toy, monkeypatch):
             False,
             503,
         )
+
+
+@pytest.mark.parametrize(
+    ("done", "following"),
+    [
+        ([], "1"),
+        (["12A"], "13A"),
+        (["B09"], "B10"),
+        (["2-9 east"], "2-10 east"),
+        (["North"], "North 2"),
+        (["b6", "B7", "B5"], "B8"),
+    ],
+)
+def test_names_count_up_past_those_that_are_taken(done, following):
+    assert next_name(done) == following
+
+
+def test_a_repeated_request_does_nothing_more_and_a_wrong_one_is_refused(toy):
+    with unit(toy) as (service, _):
+        page = create_app(service, None).test_client()
+
+        def post(button, **form):
+            return page.post(f"/{button}", headers=BUTTON, data=form)
+
+        assert [post("next-row").json["rows"] for _ in range(2)] == [["1"]] * 2
+        assert post("next-row", name=" 2\tb ").json["rows"] == ["1", "2 b"]
+        for button, form in [
+            ("rename-row", {"row": "1", "name": "2 B"}),
+            ("rename-row", {"row": "1", "name": " "}),
+            ("rename-row", {"row": "3", "name": "4"}),
+            ("undo-row", {"row": "1"}),
+            ("next-row", {"name": "Unmarked"}),
+            ("stop", {"press": "a", "session": "an earlier one", "clock_s": time.monotonic()}),
+        ]:
+            assert post(button, **form).status_code == 409
+        assert post("stop", press="b", clock_s="soon").status_code == 400
+        press = page.get("/status").json["presses"]
+        again = {"press": "c", "session": press["session"], "clock_s": press["clock_s"]}
+        assert {post("new-survey", **again).json["survey"] for _ in range(2)} == {
+            "survey-0002.sqlite"
+        }
+        post("next-row", name="8")
+        post("stop")
+        assert post("rename-row", row="8", name="9").json["rows"] == ["9"]
+        assert {post("new-survey").json["survey"] for _ in range(2)} == {"survey-0003.sqlite"}
+        Path("surveys/survey-0000.sqlite").write_text("damaged")
+        listed = page.get("/surveys").json["surveys"]
+        assert [one["rows"] for one in listed] == [[], ["9"], ["1", "2 b"], None]
 
 
 def test_other_sites_and_strangers_are_kept_out(toy):
@@ -144,6 +163,8 @@ def test_other_sites_and_strangers_are_kept_out(toy):
         ('gps = "gpsd"', "left or right"),
         ("ahead = [1, 2]", "2 values for 1"),
         ("rotate = 45", "--rotate"),
+        ('sensor-mode = "wide"', "Write its size"),
+        ("gain = 40", "from 1 to 16"),
         ("cammera = 1", "'cammera'"),
         ('side = "left"\ngps = "ttyACM0"', "not a live GPS"),
     ],
@@ -180,7 +201,6 @@ def test_the_page_on_a_phone(installed, toy, monkeypatch, tmp_path):
         page.click("#start")
         expect(page.locator("#gps")).to_have_text("RTK")
         expect(page.locator("img")).to_have_js_property("naturalWidth", 640)
-        page.click("text=Name the next row")
         page.fill("#name", "<b>7</b>")
         page.click("#next-row")
         expect(page.locator("#state")).to_have_text("Recording row <b>7</b>")
@@ -188,7 +208,7 @@ def test_the_page_on_a_phone(installed, toy, monkeypatch, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         until(lambda: rows("SELECT * FROM fixes", FIRST))
         page.click("#stop")
-        page.click("text=Surveys")
+        page.click("summary")
         with page.expect_download() as download:
             page.click("#surveys a")
         assert rows("SELECT name FROM marks", download.value.path()) == [("<b>7</b>",)]

@@ -1,4 +1,4 @@
-"""Files as release 0.1.0 wrote them. Never write these again: add a folder for a new format."""
+"""Files as they were first written. Never write these again: add a folder for a new format."""
 
 import shutil
 from pathlib import Path
@@ -50,3 +50,23 @@ def test_an_interrupted_survey_carries_on_and_reports(run):
 def test_a_bench_result_compares(run):
     first, _ = run("bench", "--against", "bench.json", "--against", "bench.json", "--json").records
     assert (first["model"], first["frames"]) == ("toy", 5)
+
+
+def test_a_models_engine_still_runs_and_is_kept_beside_a_new_one(run, trt, fake_cuda):
+    def ran():
+        with Counter.load("model-with-engine") as counter:
+            return counter.backend.rung, counter(dots([(40, 40), (100, 90)])).count
+
+    assert ran() == ("fp16", 2)
+    fake_cuda.sms = 16
+    assert run("export", "model-with-engine").status == 0
+    fake_cuda.sms = 8
+    assert ran() == ("fp16", 2)
+
+
+def test_a_model_of_format_2_passes_on_its_references(run, trt):
+    model = STORED.with_name("format-2") / "model"
+    engine = run("export", model, "--out", "out", "--json").record["gate"]["checks"][-1]
+    assert (engine["frames"], engine["count"]) == (2, 60)
+    with Counter.load(model) as counter:
+        assert counter.backend.rung == "fp16_by_flag"

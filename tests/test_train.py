@@ -1,5 +1,7 @@
 import json
+import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,6 +12,7 @@ import torch
 
 from edgecount.demo.drive_by import DriveBy
 from edgecount.errors import EdgecountError
+from edgecount.export.references import references_of
 from edgecount.labels.dataset import Sample
 from edgecount.labels.scale import scale_of
 from edgecount.networks.agregnet_edge import AgRegNetEdge
@@ -20,6 +23,8 @@ from edgecount.training.augment import smeared
 from edgecount.training.box_lesson import BoxLesson
 from edgecount.training.density_lesson import DensityLesson
 from edgecount.training.fit import matching_threshold
+from edgecount.training.matcher_task import MatcherTask
+from edgecount.training.photo_task import PhotoTask
 from edgecount.training.recipes import density_recipe, optimisation
 from edgecount.training.settings import DEFAULTS, Budget, Settings
 from edgecount.training.splits import split
@@ -57,6 +62,7 @@ def test_from_labels_to_a_model_that_counts_and_exports(run, orchard):
     assert result["pmae"] < 20
     assert min(result["map"], result["mar"]) > 0.75
     assert run("eval", orchard, "-m", "run", "--json").record == pytest.approx(result, abs=1e-3)
+    assert references_of(open_model("run")).kind == "photos"
     assert run("export", "run", "--fp16", "--images", orchard / "val").status == 0
     weights = safetensors.torch.load(open_model("run").read("weights"))
     create_network("agregnet-edge").load_state_dict(weights)
@@ -93,6 +99,16 @@ def test_agregnet_learns_with_the_papers_recipe(orchard, tmp_path):
             sum(lesson.loss(n, b) for b in batches) for n in (untrained, trainer.averaged)
         )
     assert after < 0.95 * before
+
+
+@pytest.mark.parametrize("arch", ["agregnet-edge", "centernet-edge", "matcher"])
+def test_a_lesson_can_be_sent_to_the_workers_that_feed_a_gpu(orchard, arch):
+    """Under spawn and forkserver, as from Python 3.14, a DataLoader pickles it."""
+    settings = replace(DEFAULTS[arch], batch=2, crop=64, size=(192, 128))
+    lesson = (MatcherTask if arch == "matcher" else PhotoTask)([orchard], settings).lesson
+    expected = lesson[3]
+    for sent, here in zip(pickle.loads(pickle.dumps(lesson))[3], expected, strict=True):
+        np.testing.assert_array_equal(sent, here)
 
 
 @pytest.mark.gpu

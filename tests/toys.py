@@ -102,3 +102,26 @@ def write_sequence(folder, row, frames=slice(None)):
         f"[Sequence]\nimWidth=1024\nimHeight=768\nseqLength={number}"
     )
     return folder
+
+
+def deep_toy(folder, drowned=(), gain=1.0):
+    """Six layers that pass the dots on. A `drowned` one's input has one useless, loud channel."""
+    useful = np.float32(np.arange(8) < 7)
+    nodes, constants = [], {"pick": useful.reshape(1, 8, 1, 1) * gain * 1024 / 7}
+    tensor, mixing = "cells", useful.reshape(8, 1, 1, 1) / 1024
+    for layer in range(7):
+        constants |= {f"w{layer}": mixing, f"b{layer}": (1 - useful) * 3e4 * (layer + 1 in drowned)}
+        nodes += [
+            helper.make_node("Conv", [tensor, f"w{layer}", f"b{layer}"], [f"layer{layer}"]),
+            helper.make_node("Relu", [f"layer{layer}"], [tensor := f"relu{layer}"]),
+        ]
+        mixing = np.diag(useful)[..., None, None]
+    nodes.append(helper.make_node("Conv", [tensor, "pick"], ["mixed"]))
+    return save_toy(folder, middle=nodes, constants=constants).folder
+
+
+def dotted(seed):
+    rng = np.random.default_rng(seed)
+    places = np.mgrid[12:250:24, 12:190:24].reshape(2, -1).T
+    bgr = dots(places[rng.permutation(len(places))[:30]])
+    return bgr - rng.integers(0, 40, (12, 16, 1), np.uint8).repeat(16, 0).repeat(16, 1)

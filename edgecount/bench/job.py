@@ -100,6 +100,7 @@ def bench(subject: Subject, plan: Plan, show: Progress) -> Result:
         model_sha256=runner.card.identity,
         backend=runner.backend.name,
         precision=runner.backend.precision,
+        rung=runner.backend.rung,
         input=runner.card.input_wh,
         gflops=runner.card.gflops,
         device=jetson.machine_name(),
@@ -131,18 +132,18 @@ def bench_precision(
     subject: Subject, precision: Precision, images: list[Path], plan: Plan, show: Progress
 ) -> Result:
     """Exports it first, to check its counts. What the other commands run stays as it was."""
-    from edgecount.export.convert import Request
     from edgecount.export.gate import LIMITS
     from edgecount.export.job import export_model
+    from edgecount.export.request import Request
 
     model = open_model(subject.model)
-    stored = [one for one in (model, *exports_of(model, precision)) if one.card.calibration]
-    source = stored[-1] if stored and precision == "int8" else model
+    source = next(iter(exports_of(model, precision)), model)
     _log.info("Exporting %s, to check its counts and time it.", precision)
-    request = Request(precision, LIMITS[precision], images, calibrates=not stored)
+    request = Request(precision, LIMITS[precision], images, calibrates=not source.card.calibration)
     export = export_model(source, request, stored_folder(model, f"bench-{precision}"))
     result = bench(replace(subject, model=str(export.folder), precision=precision), plan, show)
-    checks = {check["name"]: check for check in (export.card.gate or {})["checks"]}
+    measured = (check for check in (export.card.gate or {})["checks"] if not check["stored"])
+    checks = {check["name"]: check for check in measured}
     ran = "engine" if result.backend == "tensorrt" else "graph"
     result.count_drift = checks.get(ran) or checks.get("held out")
     return result

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from edgecount.errors import EdgecountError, first_problem
 from edgecount.files import write_whole
+from edgecount.runtime.card import RungName
 
 _LARGEST_BYTES = 10_000_000
 
@@ -40,6 +41,8 @@ class Result(BaseModel):
     model_sha256: str
     backend: str
     precision: str
+    rung: RungName | None = None
+    """The way that the engine was built."""
     input: tuple[int, int]
     gflops: float
     device: str

@@ -16,6 +16,8 @@ from edgecount.export.footage import Footage
 from edgecount.export.graph import resized
 from edgecount.export.half import to_half
 from edgecount.export.probes import Reading, inputs_from, small_probe
+from edgecount.export.readers import Graph, read_on_cpu
+from edgecount.export.references import References
 from edgecount.runtime.card import Card
 
 _log = logging.getLogger(__name__)
@@ -37,15 +39,15 @@ def int8_layers(quantiser: Quantiser, ranges: Ranges) -> list[str]:
 
 
 def calibrate(
-    source: gate.Graph,
+    source: Graph,
     card: Card,
     footage: Footage,
-    reference: list[Reading],
-    frames: list[np.ndarray],
+    held_out: References,
     recipe: Recipe,
     limits: gate.Limits,
 ) -> tuple[Ranges, dict[str, Any]]:
-    """The ranges, and the card's record of them. `frames` are held out, and only judge."""
+    """The ranges, and the card's record of them. `held_out` only judges."""
+    reference, frames = held_out.readings, held_out.frames
     model, count = onnx.load_from_string(source.data), len(footage)
     _log.info("Calibrating on %d frames, with %d more kept for the gate.", count, len(frames))
     inputs = inputs_from(footage.pictures(), card, frames[0].shape)
@@ -55,8 +57,8 @@ def calibrate(
         ranges.fp16_layers = kept
         layers = int8_layers(quantiser, ranges)
         share = quantiser.layers.share(layers)
-        graph = gate.Graph(to_half(quantiser.graph(layers)).SerializeToString(), "int8")
-        check = gate.compare("held out", reference, gate.read_on_cpu(graph, card, frames), limits)
+        graph = Graph(to_half(quantiser.graph(layers)).SerializeToString(), "int8")
+        check = gate.compare("held out", reference, read_on_cpu(graph, card, frames), limits)
         if check.passed:
             return ranges, asdict(recipe) | {
                 "frames": count,
@@ -97,7 +99,7 @@ def _harm_of_each(quantiser: Quantiser, card: Card, inputs: list[np.ndarray]) ->
 
     def read(model: onnx.ModelProto, frames: list[np.ndarray]) -> list[Reading]:
         data = resized(model, frames[0].shape).SerializeToString()
-        return gate.read_on_cpu(gate.Graph(data, "int8"), card, frames)
+        return read_on_cpu(Graph(data, "int8"), card, frames)
 
     whole = zip(inputs, read(quantiser.balanced, inputs), strict=True)
     crops = [small_probe(card, [one], [reading], _SENSITIVITY_GFLOPS) for one, reading in whole]

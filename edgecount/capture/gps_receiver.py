@@ -1,6 +1,7 @@
 """A live GPS receiver, on a serial port or behind gpsd. It reconnects for ever."""
 
 import datetime
+import errno
 import itertools
 import logging
 import os
@@ -13,7 +14,9 @@ from contextlib import closing
 import serial
 from gpsdclient import GPSDClient
 
+from edgecount.capture.fix_clock import Bursts, FixClock
 from edgecount.capture.nmea import DAY_S, Fix, NmeaReader, on_earth
+from edgecount.device.usb import driverless_serial_chip, no_driver
 from edgecount.errors import EdgecountError
 
 _log = logging.getLogger(__name__)
@@ -38,12 +41,13 @@ class Receiver:
         check_receiver(source)
         self.source = source
         self.on_fix: Callable[[float, Fix], None] = lambda time_s, fix: None
-        """Gets each fix with its arrival by `time.monotonic`, in the receiver's thread."""
+        """Gets each fix with its moment by `time.monotonic`, in the receiver's thread."""
         self.fault: str | None = "it is starting"
         """Why it is not talking. One that talks may still have no fix."""
         self.missing = False
         """Whether it cannot even be opened."""
         self._latest: tuple[float, Fix] | None = None
+        self._clock = FixClock()
         self._closing = threading.Event()
         self._bauds = itertools.cycle(_BAUDS)
         self._baud = next(self._bauds)
@@ -62,20 +66,19 @@ class Receiver:
         self._closing.set()
 
     def _follow(self) -> None:
+        read = self._from_gpsd if _GPSD.fullmatch(self.source) else self._from_port
         while not self._closing.is_set():
             try:
-                for fix in self._from_gpsd() if _GPSD.fullmatch(self.source) else self._from_port():
+                for fix, sent_s in read():
                     self.fault = None
                     if self._closing.is_set():
                         return
                     if fix and not (self._latest and self._is_repeat(fix, self._latest[1])):
                         self._latest = time.monotonic(), fix
-                        self.on_fix(*self._latest)
+                        self.on_fix(self._clock.moment_s(fix.time_s, sent_s), fix)
                 fault, self.missing = "it sends no positions", False
-            except (OSError, ValueError) as error:
-                number = getattr(error, "errno", None) or 0
-                fault = os.strerror(number) if number > 0 else str(error)
-                self.missing = number > 0
+            except Exception as error:  # pyserial lets termios.error through, which is no OSError
+                fault, self.missing = _explained(error)
             if fault != self.fault and not self._closing.is_set():
                 _log.warning("GPS %s: %s. Trying again.", self.source, fault)
             self.fault = fault
@@ -85,23 +88,26 @@ class Receiver:
     def _is_repeat(fix: Fix, last: Fix) -> bool:
         return (fix.time_s - last.time_s) % DAY_S == 0
 
-    def _from_port(self) -> Iterator[Fix | None]:
+    def _from_port(self) -> Iterator[tuple[Fix | None, float]]:
         """Ends when nothing valid comes, after which the next baud rate is tried."""
-        device, baud = _SERIAL.fullmatch(self.source).groups()  # type: ignore[union-attr]
-        reader, heard_s = NmeaReader(), time.monotonic()
-        with serial.Serial(device, int(baud or self._baud), timeout=0.5) as port:
-            rest = b""
+        device, given = _SERIAL.fullmatch(self.source).groups()  # type: ignore[union-attr]
+        baud, reader, heard_s = int(given or self._baud), NmeaReader(), time.monotonic()
+        with serial.Serial(device, baud, timeout=0.5) as port:
+            # A receiver with USB of its own sends at once, whatever rate it is opened at.
+            rest, bursts = b"", Bursts(None if "ACM" in os.path.realpath(device) else baud)
             while time.monotonic() - heard_s < _SILENT_S:
-                *lines, rest = (rest[-500:] + port.read(port.in_waiting or 1)).split(b"\n")
+                if data := port.read(port.in_waiting or 1):
+                    bursts.heard(len(data), time.monotonic())
+                *lines, rest = (rest[-500:] + data).split(b"\n")
                 for line in lines:
                     before, fix = reader.sentences, reader.read(line.decode("ascii", "replace"))
                     if reader.sentences > before:
                         heard_s = time.monotonic()
-                        yield fix
+                        yield fix, bursts.sent_s(len(line) + 1)
         if not reader.sentences:
             self._baud = next(self._bauds)
 
-    def _from_gpsd(self) -> Iterator[Fix | None]:
+    def _from_gpsd(self) -> Iterator[tuple[Fix | None, float]]:
         host, port = _GPSD.fullmatch(self.source).groups()  # type: ignore[union-attr]
         with closing(GPSDClient(host or "127.0.0.1", port or 2947, 2 * _SILENT_S)) as client:
             for report in client.dict_stream(convert_datetime=True, filter=["TPV"]):
@@ -109,6 +115,17 @@ class Receiver:
                 located = report.get("mode", 0) >= 2 and report.keys() >= {"lat", "lon"}
                 if located and quality and isinstance(moment, datetime.datetime):
                     utc_s = moment.replace(tzinfo=datetime.timezone.utc).timestamp()
-                    yield on_earth(Fix(utc_s, report["lat"], report["lon"], quality))
+                    yield (
+                        on_earth(Fix(utc_s, report["lat"], report["lon"], quality)),
+                        time.monotonic(),
+                    )
                 else:
-                    yield None
+                    yield None, time.monotonic()
+
+
+def _explained(error: Exception) -> tuple[str, bool]:
+    """The fault in words, and whether the receiver could not even be opened."""
+    number = error.args[0] if error.args and isinstance(error.args[0], int) else 0
+    if number == errno.ENOENT and (chip := driverless_serial_chip()):
+        return no_driver(chip), True
+    return (os.strerror(number), True) if number > 0 else (str(error), False)

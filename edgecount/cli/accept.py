@@ -4,8 +4,9 @@ import datetime
 import json
 import logging
 import platform
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,6 +18,9 @@ from edgecount.cli.doctor import verdict
 from edgecount.cli.output import check_output_path, print_json, progress_bar, unused_name
 from edgecount.cli.scan_setup import SCAN_MODEL
 from edgecount.files import write_whole
+
+if TYPE_CHECKING:
+    from edgecount.unit.live import Station
 
 _log = logging.getLogger(__name__)
 
@@ -32,11 +36,18 @@ def accept(
         float, typer.Option(callback=options.positive, help="For a whole frame's p99.")
     ] = BUDGET_MS,
     camera: field.Cameras = None,
+    side: field.Sides = None,
+    mask: field.Masks = None,
+    rotate: field.Rotate = None,
+    width: field.Width = 1024,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
+    sensor_mode: field.SensorModes = None,
     gps: field.Gps = None,
     surveys: field.Surveys = Path("surveys"),
+    keyframes_mb: field.KeyframesMb = 2000,
     model: options.ModelOption = SCAN_MODEL,
+    zoom: options.Zoom = None,
     backend: options.Backend = "auto",
     precision: options.Precision = None,
     as_json: options.Json = False,
@@ -44,17 +55,22 @@ def accept(
 ) -> None:
     """Test a unit before it is handed over.
 
-    It builds the engine, compares its counts with ONNX Runtime's, times a scan, runs doctor, and
-    writes one file to keep.
+    It builds the engine, compares its counts with known ones, times it on simulated trees and then
+    on the unit's own cameras while it records, runs doctor, and writes one file to keep.
     """
     from edgecount.bench.job import Plan
-    from edgecount.unit.acceptance import FORMAT_VERSION, acceptance
-    from edgecount.unit.doctor import Unit
+    from edgecount.unit.acceptance import FORMAT_VERSION, Acceptance
+    from edgecount.unit.doctor.check import Unit
 
     out = out or unused_name("acceptance", ".json")
     check_output_path(out, ".json")
-    cameras = field.Rig(shutter_ms=shutter_ms, gain=gain).cameras(camera or [])
+    rig = field.Rig(side, None, None, None, mask, rotate, width, shutter_ms, gain, sensor_mode)
+    cameras = rig.parts(camera, has_gps=False)[0] if camera else []
     unit = Unit(model, backend, precision, cameras, gps, surveys)
+
+    def open_stations(owned: ExitStack) -> list["Station"]:
+        return rig.open_stations(owned, camera or [], False, (model, backend, precision), zoom)
+
     plan = Plan(soak_s=options.seconds_in(soak), budget_ms=budget_ms)
     record: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -62,8 +78,9 @@ def accept(
         "unit_clock": datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
     }
     with progress_bar("Testing") as show:
-        checks = list(acceptance(unit, images or [], plan, show, record))
-    record |= verdict(checks, as_json)
+        test = Acceptance(unit, open_stations, keyframes_mb, images or [], plan, show)
+        checks = list(test.checks())
+    record |= test.record | verdict(checks, as_json)
     write_whole(out, json.dumps(record, indent=2).encode() + b"\n")
     if as_json:
         print_json(record)

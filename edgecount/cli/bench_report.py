@@ -8,6 +8,7 @@ from edgecount.bench import projection
 from edgecount.bench.driving import FRAMES_A_FRUIT
 from edgecount.bench.result import Result
 from edgecount.cli.output import print_fields, print_table, printable
+from edgecount.runtime.rungs import RUNGS
 
 _SOAK_ROWS = 12
 
@@ -28,6 +29,8 @@ def print_result(result: Result) -> None:
         "versions": ", ".join(f"{name} {value}" for name, value in result.versions.items()),
         "frames": "{} of {}x{}, {}".format(result.frames, *result.frame, result.workload),
     }
+    if result.rung:
+        fields["engine"] = RUNGS[result.rung].described
     if unit := result.jetson:
         fields |= {
             "module": f"{unit['module']}, JetPack {unit['jetpack'] or 'unknown'}",

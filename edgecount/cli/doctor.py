@@ -13,25 +13,34 @@ from edgecount.cli.output import print_json, printable
 from edgecount.cli.scan_setup import SCAN_MODEL
 
 if TYPE_CHECKING:
-    from edgecount.unit.doctor import Check
+    from edgecount.unit.doctor.check import Check
 
 
 def verdict(checks: Iterable["Check"], quiet: bool) -> dict[str, Any]:
     """Prints each check as it comes."""
-    done = []
+    done: list[dict[str, Any]] = []
     for check in checks:
         done.append(check._asdict() | {"ok": check.status != "fail"})
         if not quiet:
             print(f"{check.status:5} {printable(check.name)}: {printable(check.found)}", flush=True)
             if check.fix:
                 print(f"      fix: {printable(check.fix)}")
-    return {"ok": all(check["ok"] for check in done), "checks": done}
+    wanting = [check["name"] for check in done if check["needed"] and check["status"] != "pass"]
+    if not quiet:
+        print(
+            printable(f"Not ready for the field: {', '.join(wanting)}.")
+            if wanting
+            else "Ready for the field."
+        )
+    return {"ok": all(check["ok"] for check in done), "ready": not wanting, "checks": done}
 
 
 def doctor(
     camera: field.Cameras = None,
+    width: field.Width = 1024,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
+    sensor_mode: field.SensorModes = None,
     gps: field.Gps = None,
     surveys: field.Surveys = Path("surveys"),
     model: options.ModelOption = SCAN_MODEL,
@@ -44,9 +53,11 @@ def doctor(
 
     Each failure comes with its fix.
     """
-    from edgecount.unit.doctor import Unit, examine
+    from edgecount.unit.doctor import examine
+    from edgecount.unit.doctor.check import Unit
 
-    cameras = field.Rig(shutter_ms=shutter_ms, gain=gain).cameras(camera or [])
+    rig = field.Rig(width=width, shutter_ms=shutter_ms, gain=gain, sensor_mode=sensor_mode)
+    cameras = rig.cameras(camera or [])
     result = verdict(examine(Unit(model, backend, precision, cameras, gps, surveys)), as_json)
     if as_json:
         print_json(result)

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
@@ -12,6 +12,9 @@ from edgecount.cli.config import Config
 from edgecount.cli.output import print_fields, print_json
 from edgecount.cli.scan_setup import SCAN_MODEL
 from edgecount.device import jetson
+
+if TYPE_CHECKING:
+    from edgecount.runtime.model import Model
 
 _log = logging.getLogger(__name__)
 
@@ -26,11 +29,24 @@ def _precision(context: typer.Context) -> options.PrecisionName:
     return (typed or asked or ["fp16"])[0]
 
 
+def _engine_path(export: "Model") -> str | None:
+    engine = export.card.last_engine
+    return str(export.folder / engine.file.name) if engine else None
+
+
+def _worded(key: str, value: Any) -> object:
+    from edgecount.runtime.rungs import RUNGS
+
+    if value is None:
+        return "none"
+    return RUNGS[value].described if key.endswith("rung") else value
+
+
 def export(
     context: typer.Context,
     model: Annotated[
         str | None,
-        typer.Argument(help=f"{options.MODEL_HELP} Default: apple, and on a GPU {SCAN_MODEL} too."),
+        typer.Argument(help=f"{options.MODEL_HELP} Default: apple and {SCAN_MODEL}."),
     ] = None,
     fp16: Annotated[bool, typer.Option("--fp16", help="Half precision: the default.")] = False,
     int8: Annotated[bool, typer.Option("--int8", help="8 bits, where the gate allows.")] = False,
@@ -76,10 +92,10 @@ def export(
 ) -> None:
     """Write a checked ONNX graph, and build its TensorRT engine."""
     from edgecount.calibration.search import Recipe
-    from edgecount.export.convert import Request
     from edgecount.export.gate import LIMITS
     from edgecount.export.job import export_model
-    from edgecount.runtime.model import Model, open_model
+    from edgecount.export.request import Request
+    from edgecount.runtime.model import open_model
     from edgecount.runtime.store import export_folder, put_in_use
 
     precision = _precision(context)
@@ -94,35 +110,40 @@ def export(
         raise typer.BadParameter("--method, --percentile and --frames need --images to work on.")
     request = Request(precision, limits, images or [], recipe, jetson.jetpack(jetpack))
 
-    def export_one(name: str) -> Model:
+    def export_one(name: str) -> "Model":
         source = open_model(name)
         done = export_model(source, request, (out or export_folder(source, precision)).absolute())
         put_in_use(done)
         return done
 
     exported = export_one(model or "apple")
-    build = exported.card.engine
+    engine = exported.card.last_engine
     result = {
         "model": str(exported.folder),
         "precision": precision,
         "onnx": str(exported.path(exported.card.engine_graph or precision)),
-        "engine": str(exported.path("engine")) if build else None,
+        "engine": _engine_path(exported),
+        "rung": engine.rung if engine else None,
     }
     if precision == "int8" and (calibration := exported.card.calibration):
         result["int8_share"] = calibration["int8_share"]
-    if model is None and out is None and build and build.has_gpu:
-        _log.info("Now %s, so that scan has an engine too.", SCAN_MODEL)
-        result["scan_engine"] = str(export_one(SCAN_MODEL).path("engine"))
+    if model is None and out is None:
+        _log.info("Now %s, for scan and serve.", SCAN_MODEL)
+        for_scan = export_one(SCAN_MODEL)
+        scan_engine = for_scan.card.last_engine
+        result["scan_model"] = str(for_scan.folder)
+        result["scan_engine"] = _engine_path(for_scan)
+        result["scan_rung"] = scan_engine.rung if scan_engine else None
     if as_json:
         print_json(result | {"gate": exported.card.gate})
     else:
-        print_fields(result | {"engine": result["engine"] or "none"})
-    if build is None or not build.has_gpu:
+        print_fields({key: _worded(key, value) for key, value in result.items()})
+    if engine is None or not engine.build.has_gpu:
         _log.info(
             "%s To finish, copy the model's folder to the Jetson and run there:"
             " edgecount export FOLDER --%s",
             "This machine has no GPU, so the engine only shows that the graph builds."
-            if build
+            if engine
             else "There is no TensorRT with a GPU here, so no engine was built.",
             precision,
         )

@@ -75,10 +75,20 @@ Width = Annotated[
     int, typer.Option(min=320, max=4096, help="Scale live frames down to this longer side.")
 ]
 Shutter = Annotated[
-    float | None, typer.Option(max=100, callback=options.positive, help="Lock the exposure time.")
+    float | None,
+    typer.Option(
+        max=100, callback=options.positive, help="The longest exposure. In sun it is shorter."
+    ),
 ]
 Gain = Annotated[
-    float | None, typer.Option(max=1000, callback=options.positive, help="Lock the sensor's gain.")
+    float | None,
+    typer.Option(
+        max=1000, callback=options.positive, help="CSI: the highest gain, 1 to 16. USB: the gain."
+    ),
+]
+SensorModes = Annotated[
+    list[str] | None,
+    typer.Option(metavar="WxH[@FPS]", help="Of each CSI or USB camera. Default: its widest."),
 ]
 Gps = Annotated[
     str | None,
@@ -115,6 +125,7 @@ class Rig:
     width: int = 1024
     shutter_ms: float | None = None
     gain: float | None = None
+    sensor_mode: list[str] | None = None
 
     def mounts(self, sources: int, needs_side: bool) -> list["Mount"]:
         from edgecount.survey.drive import Mount
@@ -147,9 +158,10 @@ class Rig:
             raise typer.BadParameter("one camera is named twice, and would be counted twice.")
         if len(sources) > 1 and len(self.side or ()) == 1:
             raise typer.BadParameter("give --side for each camera.")
+        modes = one_each("sensor-mode", self.sensor_mode, len(sources), "")
         return [
-            CameraSettings(source, self.width, turn, self.shutter_ms, self.gain)
-            for source, turn in zip(sources, turns, strict=True)
+            CameraSettings(source, self.width, turn, self.shutter_ms, self.gain, mode or None)
+            for source, turn, mode in zip(sources, turns, modes, strict=True)
         ]
 
     def parts(

@@ -58,6 +58,7 @@ def scan(
     width: field.Width = 1024,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
+    sensor_mode: field.SensorModes = None,
     scheduler: options.Scheduler = None,
     zoom: options.Zoom = None,
     backend: options.Backend = "auto",
@@ -89,8 +90,8 @@ def scan(
         ),
         (cameras and (detections or colour), "--detections and --colour are for files."),
         (
-            not cameras and (seconds or rotate or shutter_ms or gain),
-            "--seconds, --rotate, --shutter-ms and --gain are for live cameras.",
+            not cameras and (seconds or rotate or shutter_ms or gain or sensor_mode),
+            "--seconds, --rotate, --shutter-ms, --gain and --sensor-mode are for live cameras.",
         ),
         (
             gps
@@ -106,7 +107,9 @@ def scan(
     scan_setup.check_one_file_each(paths, detections)
     report = ScanReport(as_json, csv, mot, video)
     report.check_spares(paths, detections, out)
-    rig = field.Rig(side, ahead, aside, distance, mask, rotate, width, shutter_ms, gain)
+    rig = field.Rig(
+        side, ahead, aside, distance, mask, rotate, width, shutter_ms, gain, sensor_mode
+    )
     mounts, masks = rig.mounts(count, bool(gps)), rig.masks(count)
     loading = model or scan_setup.SCAN_MODEL, backend, precision
     with ExitStack() as owned:

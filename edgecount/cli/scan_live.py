@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from edgecount.capture.camera import FIRST_FRAME_S
+from edgecount.capture.camera import wait_for_pictures
 from edgecount.cli.output import progress_bar
 from edgecount.cli.scan_report import ScanReport, Tally
 from edgecount.errors import EdgecountError
@@ -15,8 +15,6 @@ from edgecount.survey.writer import SurveyWriter
 from edgecount.unit.live import LiveRun, Station
 
 _log = logging.getLogger(__name__)
-
-_FIRST_TRIES = 3
 
 
 @contextmanager
@@ -35,16 +33,6 @@ def stopped_by_signals() -> Iterator[threading.Event]:
             signal.signal(kind, handler)
 
 
-def _wait_for_pictures(stations: list[Station], stop: threading.Event) -> None:
-    deadline = time.monotonic() + FIRST_FRAME_S + 1
-    for camera in (station.camera for station in stations):
-        while camera.fault and not camera.ended and not stop.wait(0.02):
-            if camera.failures >= _FIRST_TRIES or time.monotonic() > deadline:
-                raise EdgecountError(
-                    f"{camera.settings.name}: {camera.fault}. Try `edgecount doctor`."
-                )
-
-
 def scan_live(
     stations: list[Station],
     gps: str | None,
@@ -59,7 +47,7 @@ def scan_live(
 
             receiver = owned.enter_context(closing(Receiver(gps)))
         stop = owned.enter_context(stopped_by_signals())
-        _wait_for_pictures(stations, stop)
+        wait_for_pictures([station.camera for station in stations], stop)
         run, started = LiveRun(stations, receiver, writer), time.monotonic()
         tallies = [Tally(s.counter.card.classes, report.keeps_fruit) for s in stations]
         _log.info("Counting%s. Ctrl-C ends it.", f" into {writer.path}" if writer else "")

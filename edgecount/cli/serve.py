@@ -13,7 +13,6 @@ from edgecount.cli import field_options as field
 from edgecount.cli import options
 from edgecount.cli.config import Config
 from edgecount.cli.scan_setup import SCAN_MODEL
-from edgecount.errors import EdgecountError
 
 _log = logging.getLogger(__name__)
 
@@ -31,6 +30,7 @@ def serve(
     width: field.Width = 1024,
     shutter_ms: field.Shutter = None,
     gain: field.Gain = None,
+    sensor_mode: field.SensorModes = None,
     gps: field.Gps = None,
     surveys: field.Surveys = Path("surveys"),
     keyframes_mb: field.KeyframesMb = 2000,
@@ -51,14 +51,13 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run the scan as a service, with a page for a phone."""
-    from waitress.server import create_server
-
     from edgecount.capture.gps_receiver import Receiver, check_receiver
     from edgecount.cli.scan_live import stopped_by_signals
     from edgecount.runtime.model import open_model
+    from edgecount.unit.engine_keeper import wait_for_engine
+    from edgecount.unit.server import open_server
     from edgecount.unit.service import Service
     from edgecount.unit.shelf import Shelf
-    from edgecount.unit.systemd import notify
     from edgecount.unit.web import create_app, is_loopback
 
     if not camera:
@@ -68,7 +67,9 @@ def serve(
             f"listening on {listen} needs a token of at least 12 letters, digits or dashes."
             " Make one with: openssl rand -hex 8"
         )
-    rig = field.Rig(side, ahead, aside, distance, mask, rotate, width, shutter_ms, gain)
+    rig = field.Rig(
+        side, ahead, aside, distance, mask, rotate, width, shutter_ms, gain, sensor_mode
+    )
     rig.parts(camera, bool(gps))
     open_model(model)
     if gps:
@@ -78,29 +79,12 @@ def serve(
         return
     with ExitStack() as owned:
         shutdown = owned.enter_context(stopped_by_signals())
-        shelf = Shelf(surveys)
-        stations = rig.open_stations(owned, camera, bool(gps), (model, backend, precision), zoom)
         receiver = owned.enter_context(closing(Receiver(gps))) if gps else None
-        service = Service(stations, receiver, shelf, keyframes_mb, record)
-        try:
-            server = create_server(
-                create_app(service, token or None),
-                host="127.0.0.1" if listen == "localhost" else listen,
-                port=port,
-                threads=6,
-                max_request_body_size=10_000,
-                channel_timeout=30,
-            )
-        except (OSError, ValueError) as error:
-            raise EdgecountError(f"cannot listen on {listen}, port {port} ({error}).") from error
-
-        def answer() -> None:
-            service.wait_until_running()
-            _log.info(
-                "The page is at http://%s:%s/", listen, getattr(server, "effective_port", port)
-            )
-            notify("READY=1")
-            server.run()
-
-        threading.Thread(target=answer, daemon=True).start()
-        service.run(shutdown)
+        service = Service(receiver, Shelf(surveys), keyframes_mb, record)
+        server = open_server(create_app(service, token or None), listen, port)
+        threading.Thread(target=server.run, daemon=True).start()
+        _log.info("The page is at http://%s:%s/", listen, server.getsockname()[1])
+        loading = model, backend, precision
+        wait_for_engine(loading, shutdown, service.show_not_ready)
+        if not shutdown.is_set():
+            service.run(rig.open_stations(owned, camera, bool(gps), loading, zoom), shutdown)

@@ -34,6 +34,11 @@ _JETPACK_OF_L4T = {
     "36.4.0": "6.1", "36.4.3": "6.2", "36.4.4": "6.2.1", "36.5": "6.2.2",
     "38.2": "7.0", "38.4": "7.1", "39.2": "7.2",
 }  # fmt: skip
+_CUDA_BINDINGS = {  # by L4T's major version
+    36: "cuda-python==12.6.2.post1",
+    38: "cuda-bindings==13.0.*",
+    39: "cuda-bindings==13.2.*",
+}
 _MODULES = {
     "p3767-0000": "Orin NX 16 GB",
     "p3767-0001": "Orin NX 8 GB",
@@ -79,6 +84,17 @@ def installed_jetpack() -> str | None:
     """None for a release that we do not know, which still runs on what it really has."""
     release = l4t_release() or ""
     return _JETPACK_OF_L4T.get(release) or _JETPACK_OF_L4T.get(release.rpartition(".")[0])
+
+
+def cuda_bindings() -> str:
+    """What pip must install here. Each carries its own runtime, which may not outrun the driver.
+
+    NVIDIA published them as cuda-python until 12.8. jetson/install.sh chooses in the same way.
+    """
+    if not (release := l4t_release()):
+        return "cuda-bindings"
+    major = int(release.partition(".")[0])
+    return _CUDA_BINDINGS[max((known for known in _CUDA_BINDINGS if known <= major), default=36)]
 
 
 def module_name() -> str:

@@ -15,7 +15,8 @@ from edgecount.runtime.backends.trt_library import (
     logger,
     this_build,
 )
-from edgecount.runtime.card import NO_GPU, EngineBuild
+from edgecount.runtime.card import NO_GPU, EngineBuild, RungName
+from edgecount.runtime.rungs import RUNGS
 
 _WORKSPACE_BYTES = 2 << 30  # by default it may take all memory, which a Jetson's CPU shares
 
@@ -23,6 +24,7 @@ _WORKSPACE_BYTES = 2 << 30  # by default it may take all memory, which a Jetson'
 class Engine(NamedTuple):
     plan: bytes
     build: EngineBuild
+    rung: RungName
 
 
 def can_build() -> bool:
@@ -35,15 +37,24 @@ def can_build() -> bool:
     return module is not None and ("rtx" in module or gpu_or_none() != NO_GPU)
 
 
-def build_engine(graph: bytes, cache_folder: Path, half_by_flag: bool = False) -> Engine:
-    """`half_by_flag` lets TensorRT 10 run an FP32-typed graph's float layers in FP16."""
+def can_run() -> bool:
+    """Whether an engine that is built here can also be run, and so checked."""
+    return installed_module() is not None and gpu_or_none() != NO_GPU
+
+
+def has_precision_flags() -> bool:
+    """TensorRT 10 can run an FP32-typed graph's layers in FP16, and later ones cannot."""
+    return hasattr(load_tensorrt().BuilderFlag, "FP16")
+
+
+def build_engine(graph: bytes, cache_folder: Path, rung: RungName) -> Engine:
     trt = load_tensorrt()
     # TensorRT-RTX builds with no GPU. TensorRT itself does not, and CUDA says why more clearly.
     build = this_build(trt, gpu_or_none() if "rtx" in trt.__name__ else Cuda().gpu())
     builder = trt.Builder(logger(trt))
-    weakly_typed = half_by_flag and hasattr(trt.BuilderFlag, "FP16")
+    flags = RUNGS[rung].flags if has_precision_flags() else ()
     strongly_typed = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
-    network = builder.create_network(0 if weakly_typed else strongly_typed)
+    network = builder.create_network(0 if flags else strongly_typed)
     parser = trt.OnnxParser(network, logger(trt))
     if not parser.parse(graph):
         problems = "; ".join(str(parser.get_error(i)) for i in range(parser.num_errors))
@@ -51,8 +62,8 @@ def build_engine(graph: bytes, cache_folder: Path, half_by_flag: bool = False) -
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
     config.clear_flag(trt.BuilderFlag.TF32)  # it has FP16's ten bits, and FP32 should mean FP32
-    if weakly_typed:
-        _set_version_10_flags(trt, network, config)
+    if flags:
+        _set_version_10_flags(trt, network, config, flags)
     key = hashlib.sha256(build.model_dump_json().encode()).hexdigest()[:16]
     cache_path = cache_folder / f"timing-{key}.cache"
     cache = _attach_timing_cache(config, cache_path)
@@ -64,12 +75,13 @@ def build_engine(graph: bytes, cache_folder: Path, half_by_flag: bool = False) -
         )
     if cache is not None and (timings := cache.serialize()) is not None:
         write_whole(cache_path, bytes(timings))
-    return Engine(bytes(plan), build)
+    return Engine(bytes(plan), build, rung)
 
 
-def _set_version_10_flags(trt: Any, network: Any, config: Any) -> None:
+def _set_version_10_flags(trt: Any, network: Any, config: Any, flags: tuple[str, ...]) -> None:
     config.set_flag(trt.BuilderFlag.FP16)
-    config.set_flag(trt.BuilderFlag.INT8)
+    if "INT8" in flags:
+        config.set_flag(trt.BuilderFlag.INT8)
     config.set_flag(trt.BuilderFlag.PREFER_PRECISION_CONSTRAINTS)
     for layer in map(network.get_layer, range(network.num_layers)):
         if layer.type == trt.LayerType.REDUCE:  # sums lose count in FP16

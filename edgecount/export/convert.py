@@ -1,9 +1,7 @@
-"""The graphs of one precision, made from the source model and checked on the CPU."""
+"""The graphs of one precision, made from the source model and checked."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,42 +10,30 @@ import onnx
 from edgecount.calibration.layers import Layers
 from edgecount.calibration.qdq import Quantiser
 from edgecount.calibration.ranges import Ranges
-from edgecount.calibration.search import Recipe, calibrate, int8_layers
-from edgecount.device.jetson import OLDEST_JETPACK, JetPack, jetpack
+from edgecount.calibration.search import calibrate, int8_layers
 from edgecount.errors import EdgecountError
 from edgecount.export import gate
-from edgecount.export.footage import MOST_HELD_OUT, Footage, varied_frames
-from edgecount.export.gate import Check, Graph, Limits
-from edgecount.export.graph import shape_of, with_card
+from edgecount.export.evidence import gather_evidence
+from edgecount.export.gate import Check, Limits
+from edgecount.export.graph import with_card
 from edgecount.export.half import to_half
 from edgecount.export.lint import lint
-from edgecount.export.probes import Reading, inputs_from, small_probe, synthetic_pictures
-from edgecount.runtime.card import Precision, Role
+from edgecount.export.probes import small_probe
+from edgecount.export.readers import Graph, cpu_reader
+from edgecount.export.references import References
+from edgecount.export.request import Request
+from edgecount.runtime.backends.ort_health import onnxruntime_fault, require_onnxruntime
+from edgecount.runtime.card import Card, Precision, Role
 from edgecount.runtime.model import Model
 
 _log = logging.getLogger(__name__)
 
-_FEWEST_INT8_FRAMES, _FEWEST_INT8_OBJECTS = 12, 100
-_MOST_PHOTOS, _SCENES, _HEAVY_FRAMES, _HEAVY_GFLOPS = 32, 8, 2, 50
-
-
-@dataclass(frozen=True)
-class Request:
-    precision: Precision
-    limits: Limits
-    images: list[Path] = field(default_factory=list)
-    recipe: Recipe = field(default_factory=Recipe)
-    target: JetPack = field(default_factory=lambda: jetpack(OLDEST_JETPACK))
-    calibrates: bool = True
-    """Whether INT8 takes its ranges from `images`, or only checks stored ones on them."""
-
 
 @dataclass
-class Checked:
+class Converted:
     contents: dict[Role, bytes]
-    frames: list[np.ndarray]
-    reference: list[Reading]
-    """The source's readings of `frames`, for an engine to be compared with."""
+    references: References
+    """What the graphs and their engine are checked on."""
     checks: list[Check] = field(default_factory=list)
     calibration: dict[str, Any] | None = None
 
@@ -62,37 +48,23 @@ def _source(model: Model, precision: Precision) -> Graph:
     return Graph(model.read(held), held)
 
 
-def _frames(model: Model, request: Request) -> tuple[Footage | None, Iterator[np.ndarray]]:
-    """The frames to calibrate on, if any, and the pictures to check on."""
-    int8, heavy = request.precision == "int8", model.card.gflops > _HEAVY_GFLOPS
-    if not request.images:
-        _log.info("Checking counts on synthetic scenes.")
-        return None, synthetic_pictures(
-            model.card, _HEAVY_FRAMES if heavy and not int8 else _SCENES
-        )
-    if not (int8 and request.calibrates):
-        most = _HEAVY_FRAMES if heavy else _MOST_PHOTOS
-        return None, varied_frames(request.images, most, 1).pictures()
-    most = request.recipe.frames
-    footage, held_out = varied_frames(
-        request.images, most + MOST_HELD_OUT, _FEWEST_INT8_FRAMES
-    ).split()
-    return footage.first(most), held_out.pictures()
+def convert(model: Model, request: Request, holders: list[Model], on_cpu: bool) -> Converted:
+    """`holders` are folders of these weights, whose ranges and references serve if no images do.
 
-
-def checked_graphs(model: Model, request: Request, calibrated: Model | None) -> Checked:
-    """`calibrated` holds ranges for this model, which serve if there are no images."""
-    precision, card, limits = request.precision, model.card, request.limits
+    The graphs are checked `on_cpu` where there will be no engine to check.
+    """
+    precision, card = request.precision, model.card
     source = _source(model, precision)
     graph = onnx.load_from_string(source.data)
     lint(graph, request.target)
+    calibrated = None if request.calibrates_int8 else next(filter(_has_ranges, holders), None)
     if precision == "int8" and source.precision == "fp32":
-        _check_can_quantise(graph, model, bool(request.images or calibrated))
-    footage, pictures = _frames(model, request)
-    frames = list(inputs_from(pictures, card, tuple(shape_of(graph.graph.input[0]))))
-    reference = gate.read_on_cpu(source, card, frames)
-    _check_can_judge(reference, precision)
-    result = Checked({source.precision: source.data}, frames, reference)
+        _check_can_quantise(graph, model, request.calibrates_int8 or bool(calibrated))
+    if request.calibrates_int8:
+        require_onnxruntime("calibrating INT8, which another machine can do,")
+    references, references_file, footage = gather_evidence(source, card, request, holders)
+    _check_can_judge(references, request)
+    result = Converted({source.precision: source.data, "references": references_file}, references)
     if calibrated:
         result.contents["ranges"] = calibrated.read("ranges")
         result.calibration = calibrated.card.calibration
@@ -104,24 +76,46 @@ def checked_graphs(model: Model, request: Request, calibrated: Model | None) -> 
     if precision == "int8":
         if footage:
             ranges, result.calibration = calibrate(
-                source, card, footage, reference, frames, request.recipe, limits
+                source, card, footage, references, request.recipe, request.limits
             )
             result.contents["ranges"] = ranges.model_dump_json().encode()
         ranges = Ranges.parse(result.contents["ranges"])
         assert result.calibration is not None
-        result.checks.append(limits.judge(Check(**result.calibration["check"])))
+        held_out = replace(Check(**result.calibration["check"]), stored=not footage)
+        result.checks.append(request.limits.judge(held_out))
         quantiser = Quantiser(graph, ranges)
         full = quantiser.graph(int8_layers(quantiser, ranges))
-        made, unrounded = {"int8": to_half(full), "int8_fp32": full}, to_half(quantiser.balanced)
+        made = made if request.unattended else {}  # FP16 is there for the ladder to go down to
+        made["int8"], made["int8_fp32"] = to_half(full), full
+        unrounded = to_half(quantiser.balanced)
     for role, one in made.items():
         lint(one, request.target)
-        result.contents[role] = with_card(one, card.model_copy(update={"precision": precision}))
-    if not footage:  # else this is the check that calibration has just passed
-        readings = gate.read_on_cpu(Graph(result.contents[precision], precision), card, frames)
-        result.checks.append(gate.compare("graph", reference, readings, limits))
-    half, crop = Graph(unrounded.SerializeToString(), "fp16"), small_probe(card, frames, reference)
-    result.checks.append(gate.true_half_check(source, half, card, [crop]))
+        typed = "fp16" if role == "fp16" else precision
+        result.contents[role] = with_card(one, card.model_copy(update={"precision": typed}))
+    if on_cpu:
+        if not footage:  # else this is the check that calibration has just passed
+            exported = Graph(result.contents[precision], precision)
+            result.checks += _graph_check(exported, card, references, request.limits)
+        crop = small_probe(card, references.frames, references.readings)
+        result.checks.append(gate.true_half_check(graph, unrounded, card, [crop]))
     return result
+
+
+def _graph_check(graph: Graph, card: Card, references: References, limits: Limits) -> list[Check]:
+    if fault := onnxruntime_fault():  # NumPy would take many minutes in FP16
+        _log.info(
+            "Only the engine will be checked on whole pictures. As for ONNX Runtime, %s.", fault
+        )
+        return []
+    with cpu_reader(graph, card) as read:
+        return [references.check("graph", read, limits, graph.precision)]
+
+
+def _has_ranges(holder: Model) -> bool:
+    """A folder's weights may have been replaced, and its ranges left."""
+    if not ("ranges" in holder.card.files and holder.card.calibration):
+        return False
+    return Ranges.parse(holder.read("ranges")).model_sha256 == holder.identity
 
 
 def _check_can_quantise(graph: onnx.ModelProto, model: Model, has_data: bool) -> None:
@@ -134,15 +128,19 @@ def _check_can_quantise(graph: onnx.ModelProto, model: Model, has_data: bool) ->
         )
 
 
-def _check_can_judge(reference: list[Reading], precision: Precision) -> None:
-    if not all(np.isfinite(reading.main_map).all() for reading in reference):
+def can_judge_int8(references: References) -> bool:
+    """A model's own few photos will do: its ranges have passed on enough objects already."""
+    return references.count >= (1 if references.are_carried_photos else gate.FEWEST_INT8_OBJECTS)
+
+
+def _check_can_judge(references: References, request: Request) -> None:
+    if not all(np.isfinite(reading.main_map).all() for reading in references.readings):
         raise EdgecountError("the source model's own output is not finite. Train it again.")
-    found = sum(reading.count for reading in reference)
-    if precision == "int8" and found < _FEWEST_INT8_OBJECTS:
+    if request.precision == "int8" and not (request.unattended or can_judge_int8(references)):
         raise EdgecountError(
-            f"the model finds {found} objects in the gate's frames, and it takes"
-            f" {_FEWEST_INT8_OBJECTS} to show that INT8 counts the same. Give --images with more"
-            " of what it counts."
+            f"the model finds {references.count} objects in the gate's frames, and it takes"
+            f" {gate.FEWEST_INT8_OBJECTS} to show that INT8 counts the same. Give --images with"
+            " more of what it counts."
         )
-    if not found:
+    if not references.count:
         _log.warning("The model finds nothing in these frames. --images makes a better check.")

@@ -1,24 +1,19 @@
 """Does the exported graph, or its engine, count what the source model counts?"""
 
-from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
 from edgecount.export.graph import resized
-from edgecount.export.probes import Reading, reading
-from edgecount.runtime.backends.base import INPUT_NAME, Backend
+from edgecount.export.probes import Reading
+from edgecount.export.readers import numpy_reader
 from edgecount.runtime.card import Card, Precision
+
+FEWEST_INT8_OBJECTS = 100
 
 _SAME_PLACE_CELLS = 2.5
 _FEWEST_IN_FRAME = 40  # a frame's error is a share of at least this many, so one flip is not 100%
-
-
-class Graph(NamedTuple):
-    data: bytes
-    precision: Precision
 
 
 @dataclass(frozen=True)
@@ -39,10 +34,18 @@ class Check:
     map_drift_percent: float
     """Cell by cell, which also shows errors that cancel in a sum."""
     passed: bool = False
+    stored: bool = False
+    """It was measured by an earlier export, and has only been held to the limits again."""
+
+    @property
+    def verdict(self) -> str:
+        """One sentence on a check that passed."""
+        return f"Not measured again: {self}." if self.stored else f"Passed {self}."
 
     def __str__(self) -> str:
+        when = ", as stored when it was calibrated" if self.stored else ""
         return (
-            f"{self.name}: {self.count} against {self.source_count} objects, bias"
+            f"{self.name}{when}: {self.count} against {self.source_count} objects, bias"
             f" {self.bias_percent:+.2f}%, drift {self.drift_percent:.2f}%, worst frame"
             f" {self.worst_frame_percent:.1f}%, points agree {self.agreement_percent:.1f}%, map's"
             f" sum {self.sum_drift_percent:+.2f}%, cell by cell {self.map_drift_percent:.2f}%"
@@ -89,14 +92,11 @@ LIMITS: dict[Precision, Limits] = {
 }
 
 
-def read(backend: Backend, card: Card, frames: list[np.ndarray]) -> list[Reading]:
-    """Closes the backend."""
-    readings = []
-    with closing(backend):
-        for frame in frames:
-            backend.input[:] = frame
-            readings.append(reading(backend.run(), card))
-    return readings
+def limits_of(card: Card, precision: Precision) -> Limits:
+    """Those that the model was exported under, if that was at this precision."""
+    if card.gate and card.precision == precision:
+        return Limits(**card.gate["limits"])
+    return LIMITS[precision]
 
 
 def _shared(first: np.ndarray, second: np.ndarray) -> int:
@@ -130,26 +130,17 @@ def compare(name: str, source: list[Reading], exported: list[Reading], limits: L
     return limits.judge(Check(name, len(source), int(before.sum()), int(after.sum()), *percents))
 
 
-def read_on_cpu(graph: Graph, card: Card, frames: list[np.ndarray]) -> list[Reading]:
-    from edgecount.runtime.backends.ort import OnnxRuntimeBackend
-
-    return read(OnnxRuntimeBackend(*graph), card, frames)
-
-
-def true_half_check(source: Graph, half: Graph, card: Card, probes: list[np.ndarray]) -> Check:
+def true_half_check(
+    source: onnx.ModelProto, half: onnx.ModelProto, card: Card, probes: list[np.ndarray]
+) -> Check:
     """ONNX Runtime's CPU computes FP16 graphs in FP32, which hides overflow. This does not."""
-    from onnx.reference import ReferenceEvaluator
-
-    shape = probes[0].shape
-    small = resized(onnx.load_from_string(source.data), shape).SerializeToString()
-    reference = read_on_cpu(Graph(small, source.precision), card, probes)
-    evaluator, in_half = ReferenceEvaluator(resized(onnx.load_from_string(half.data), shape)), []
-    with np.errstate(all="ignore"):
-        for probe, expected in zip(probes, reference, strict=True):
-            try:
-                values: Any = evaluator.run(None, {INPUT_NAME: probe})
-            except ValueError:  # how its MaxPool meets a window of NaN, before onnx 1.24
-                in_half.append(Reading(expected.points[:0], expected.main_map * np.nan))
-                continue
-            in_half.append(reading(dict(zip(evaluator.output_names, values, strict=True)), card))
+    read_source, read_half = (
+        numpy_reader(resized(one, probes[0].shape), card) for one in (source, half)
+    )
+    reference, in_half = list(map(read_source, probes)), []
+    for probe, expected in zip(probes, reference, strict=True):
+        try:
+            in_half.append(read_half(probe))
+        except ValueError:  # how its MaxPool meets a window of NaN, before onnx 1.24
+            in_half.append(Reading(expected.points[:0], expected.main_map * np.nan))
     return compare("half arithmetic", reference, in_half, LIMITS["fp16"])

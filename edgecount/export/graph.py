@@ -58,7 +58,10 @@ def with_readout(network: onnx.ModelProto, floor: float, gain: float) -> onnx.Mo
 
 def with_card(model: onnx.ModelProto, card: Card) -> bytes:
     """The file's bytes. What describes other files stays out, so that one model has one hash."""
-    text = card.model_dump_json(exclude={"files", "engine", "engine_graph", "gate", "calibration"})
+    # What is left is the same in format 1, and saying so keeps each graph's hash what it was.
+    text = card.model_copy(update={"format_version": 1}).model_dump_json(
+        exclude={"files", "engines", "engine_graph", "gate", "calibration"}
+    )
     helper.set_model_props(model, {CARD_PROPERTY: text})
     return model.SerializeToString()
 

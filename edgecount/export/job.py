@@ -4,88 +4,87 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
-from edgecount.calibration.ranges import Ranges
-from edgecount.device.isolation import isolated
 from edgecount.errors import EdgecountError
-from edgecount.export import gate
-from edgecount.export.builder import Engine, build_engine, can_build
-from edgecount.export.convert import Checked, Request, checked_graphs
-from edgecount.export.gate import Check
-from edgecount.runtime.backends.trt import TensorRTBackend
-from edgecount.runtime.card import Card, Role
-from edgecount.runtime.model import CARD_NAME, SHIPPED, Model, open_model, save_model
+from edgecount.export.builder import Engine, can_build, can_run
+from edgecount.export.convert import convert
+from edgecount.export.gate import Check, limits_of
+from edgecount.export.ladder import first_sound_engine
+from edgecount.export.request import Request
+from edgecount.runtime.card import Card, Precision, StoredEngine
+from edgecount.runtime.model import CARD_NAME, SHIPPED, Model, open_model, save_card, store_file
+from edgecount.runtime.rungs import RUNGS
+from edgecount.runtime.store import export_folder, exports_of, is_in_store, put_in_use
 
 _log = logging.getLogger(__name__)
 
 _ADVICE = {"fp32": "", "fp16": " Export with --fp32.", "int8": " Give --images, or use --fp16."}
+_MOST_ENGINES = 8  # more than a module has power modes with different GPUs
 
 
 def export_model(model: Model, request: Request, out: Path) -> Model:
-    _check_replaceable(out, model)
+    there = _replaceable(out, model)
     builds = can_build()
-    calibrates = request.precision == "int8" and request.images and request.calibrates
-    made = isolated(checked_graphs, model, request, None if calibrates else _calibrated(model, out))
+    # Photos that were given for the store stay there, and go into no other folder.
+    in_use = exports_of(model)[:1] if is_in_store(out) else []
+    same_weights = [there] if there and there.identity == model.identity else []
+    holders = [model] if model.card.gate else []
+    made = convert(model, request, [*holders, *in_use, *same_weights, model], on_cpu=not can_run())
     _require(made.checks, request)
     if "weights" in model.card.files:
         made.contents["weights"] = model.read("weights")
-    engine = built_from = None
-    if builds:
-        engine, built_from = _checked_engine(made, model.card, request, out)
-        made.contents["engine"] = engine.plan
-    for check in made.checks:
-        _log.info("Passed %s.", check)
+    engine, check = first_sound_engine(made, model.card, request, out) if builds else (None, None)
+    checks = made.checks + ([check] if check else [])
+    for one in checks:
+        _log.info("%s", one.verdict)
     changes = {
         "precision": request.precision,
         "gate": {
             "passed": True,
-            "frames": "photos" if request.images else "synthetic",
+            "frames": made.references.kind,
             "limits": asdict(request.limits),
             "jetpack": request.target.name,
-            "checks": [asdict(check) for check in made.checks],
+            "checks": [asdict(one) for one in checks],
         },
         "calibration": made.calibration,
-        "engine": engine.build if engine else None,
-        "engine_graph": built_from,
+        "engine_graph": RUNGS[engine.rung].graph if engine else None,
+        "files": {role: store_file(out, role, data) for role, data in made.contents.items()},
     }
-    return save_model(out, model.card.model_copy(update=changes), made.contents)
+    card = model.card.model_copy(update=changes)
+    return save_card(out, card.model_copy(update={"engines": _engines(out, card, engine, there)}))
 
 
-def _calibrated(model: Model, out: Path) -> Model | None:
-    """What holds ranges of these very weights: the last export here, or else the model itself."""
-    holders = [open_model(out), model] if (out / CARD_NAME).exists() else [model]
-    for holder in holders:
-        has_ranges = "ranges" in holder.card.files and holder.card.calibration
-        if has_ranges and Ranges.parse(holder.read("ranges")).model_sha256 == model.identity:
-            return holder
-    return None
+def export_again(
+    model: Model, precision: Precision | None, images: list[Path], unattended: bool = False
+) -> Model:
+    """The export that is in use, with its ranges and limits, and an engine for this machine now."""
+    before = next(iter(exports_of(model, precision)), None)
+    precision = before.card.precision if before else precision or "fp16"
+    limits = limits_of((before or model).card, precision)
+    request = Request(precision, limits, images, calibrates=False, unattended=unattended)
+    export = export_model(before or model, request, export_folder(model, precision))
+    if not exports_of(model):
+        put_in_use(export)
+    return export
 
 
-def _checked_engine(made: Checked, card: Card, request: Request, out: Path) -> tuple[Engine, Role]:
-    def build(role: Role) -> tuple[Engine, Role]:
-        _log.info("Building the TensorRT engine, which can take minutes on a Jetson.")
-        engine = build_engine(made.contents[role], out, half_by_flag=role == "int8_fp32")
-        if engine.build.has_gpu:
-            readings = gate.read(TensorRTBackend(engine.plan, request.precision), card, made.frames)
-            check = gate.compare("engine", made.reference, readings, request.limits)
-            _require([check], request)
-            made.checks.append(check)
-        return engine, role
-
-    try:
-        return build(request.precision)
-    except EdgecountError as error:
-        if "int8_fp32" not in made.contents:
-            raise
-        # Q/DQ with FP16 scales is reported to fail on Orin: NVIDIA/TensorRT#4832.
-        _log.info("The FP16-typed INT8 graph failed: %s Trying the FP32-typed one.", error)
-        return build("int8_fp32")
+def _engines(
+    out: Path, card: Card, engine: Engine | None, there: Model | None
+) -> list[StoredEngine]:
+    """The new one first, and then those that other power modes and TensorRTs still need."""
+    kept = there.card.engines if there and there.card.computes_as(card) else []
+    kept = [old for old in kept if old.build.has_gpu and not (engine and old.build == engine.build)]
+    if engine:
+        file = store_file(out, "engine", engine.plan)
+        kept.insert(0, StoredEngine(build=engine.build, rung=engine.rung, file=file))
+    return kept[:_MOST_ENGINES]
 
 
-def _check_replaceable(out: Path, model: Model) -> None:
+def _replaceable(out: Path, model: Model) -> Model | None:
+    """The model that is in `out` now, if it may be replaced."""
     if SHIPPED in out.resolve().parents:
         raise EdgecountError(f"{out} is inside the edgecount package. Choose another --out.")
-    if (out / CARD_NAME).exists():
-        there = open_model(out)
+    there = open_model(out) if (out / CARD_NAME).exists() else None
+    if there:
         trained_there = there.card.gate is None or any(out.glob("checkpoint.*"))
         same = there.identity == model.identity and (
             "weights" in model.card.files or "weights" not in there.card.files
@@ -95,6 +94,7 @@ def _check_replaceable(out: Path, model: Model) -> None:
                 f"{out} holds a trained model that this would replace. Choose another --out."
             )
     out.mkdir(parents=True, exist_ok=True)
+    return there
 
 
 def _require(checks: list[Check], request: Request) -> None:

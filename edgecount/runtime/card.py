@@ -7,11 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from edgecount.errors import EdgecountError, first_problem
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NO_GPU = "no GPU"
 
 Precision = Literal["fp32", "fp16", "int8"]
-Role = Literal["fp32", "fp16", "int8", "int8_fp32", "ranges", "weights", "engine"]
+Role = Literal["fp32", "fp16", "int8", "int8_fp32", "ranges", "weights", "references"]
+RungName = Literal["int8", "int8_fp32", "fp16", "fp16_by_flag", "fp32"]
 
 
 class _Record(BaseModel):
@@ -46,8 +47,17 @@ class EngineBuild(_Record):
         return self.gpu != NO_GPU
 
 
+class StoredEngine(_Record):
+    """An engine that passed the gate where it was built, if there was a GPU."""
+
+    build: EngineBuild
+    rung: RungName
+    """The way that it was built: a key of `rungs.RUNGS`."""
+    file: StoredFile
+
+
 class Card(_Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     name: str
     task: Literal["density", "boxes", "matcher"] = "density"
     classes: list[str]
@@ -72,15 +82,37 @@ class Card(_Record):
     gate: dict[str, Any] | None = None
     calibration: dict[str, Any] | None = None
     """How the `ranges` file was made, and its check on frames that were kept out of it."""
-    engine: EngineBuild | None = None
+    engines: list[StoredEngine] = []
+    """One for each TensorRT and GPU, the newest first. A power mode can make another GPU."""
     engine_graph: Role | None = None
-    """The graph that the engine was built from."""
+    """The graph that the last export built its engine from, if it built one."""
     files: dict[Role, StoredFile] = {}
 
     @property
     def identity(self) -> str:
         """The hash of the graph that all the other files come from."""
         return (self.files.get("fp32") or self.files[self.precision]).sha256
+
+    @property
+    def last_engine(self) -> StoredEngine | None:
+        """The one that the last export built."""
+        return self.engines[0] if self.engine_graph and self.engines else None
+
+    def computes_as(self, other: "Card") -> bool:
+        """Whether an engine of the one will do for the other."""
+        same_ranges = self.precision != "int8" or self.files.get("ranges") == other.files.get(
+            "ranges"
+        )
+        return (self.identity, self.precision) == (other.identity, other.precision) and same_ranges
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It had at most one engine, built from a graph in the way that still has the graph's name."""
+    build, files = fields.pop("engine", None), fields.get("files")
+    if build and isinstance(files, dict):
+        rung = fields.get("engine_graph") or fields.get("precision")
+        fields["engines"] = [{"build": build, "rung": rung, "file": files.pop("engine", None)}]
+    return fields | {"format_version": 2}
 
 
 def parse_card(text: str | bytes, source: object) -> Card:
@@ -92,7 +124,7 @@ def parse_card(text: str | bytes, source: object) -> Card:
                 f"{source} has model format {version}, and this edgecount reads up to"
                 f" {FORMAT_VERSION}. Upgrade edgecount."
             )
-        return Card.model_validate(fields)
+        return Card.model_validate(_from_format_1(fields) if version == 1 else fields)
     except ValueError as error:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise EdgecountError(

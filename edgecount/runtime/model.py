@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from edgecount.errors import EdgecountError
 from edgecount.files import write_whole
@@ -13,15 +14,20 @@ CARD_PROPERTY = "edgecount.card"
 """The ONNX metadata key under which a graph carries its card, so that it is a model on its own."""
 SHIPPED = Path(__file__).parents[1] / "pretrained"
 
-_FILE_NAMES: dict[Role, str] = {
+_FILE_NAMES = {
     "fp32": "fp32-{}.onnx",
     "fp16": "fp16-{}.onnx",
     "int8": "int8-{}.onnx",
     "int8_fp32": "int8-fp32-{}.onnx",
     "ranges": "ranges-{}.json",
     "weights": "weights-{}.safetensors",
+    "references": "references-{}.npz",
     "engine": "tensorrt-{}.engine",
 }
+
+
+class DamagedFileError(EdgecountError):
+    """A file that a card names is missing, or is not what the card says."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +45,16 @@ class Model:
         return self.folder / self.card.files[role].name
 
     def read(self, role: Role) -> bytes:
+        return self.read_file(self.card.files[role])
+
+    def read_file(self, file: StoredFile) -> bytes:
         """The file's bytes. One flipped bit in a weight would still give a count, so check them."""
-        path = self.path(role)
+        path = self.folder / file.name
         if not path.is_file():
-            raise EdgecountError(f"{path} is missing. Copy or export the model again.")
+            raise DamagedFileError(f"{path} is missing. Copy or export the model again.")
         data = path.read_bytes()
-        if hashlib.sha256(data).hexdigest() != self.card.files[role].sha256:
-            raise EdgecountError(
+        if hashlib.sha256(data).hexdigest() != file.sha256:
+            raise DamagedFileError(
                 f"{path} is damaged: its hash is not the card's. Copy or export the model again."
             )
         return data
@@ -70,7 +79,7 @@ def open_model(name: str | Path) -> Model:
             f" with a {CARD_NAME} from a finished `train` or `export`, or an ONNX file from one."
         )
     card = parse_card(card_path.read_bytes(), card_path)
-    if card.precision not in card.files or (card.engine is None) == ("engine" in card.files):
+    if card.precision not in card.files:
         raise EdgecountError(f"{card_path} does not list its files. Export the model again.")
     return Model(card_path.parent, card, called)
 
@@ -106,20 +115,31 @@ def _open_graph(path: Path) -> Model:
     )
 
 
-def save_model(folder: Path, card: Card, contents: dict[Role, bytes]) -> Model:
-    """Replace the folder's model in one step.
+def store_file(folder: Path, role: Role | Literal["engine"], data: bytes) -> StoredFile:
+    """It is named by its hash, so it lies beside the folder's old files until a card names it."""
+    digest = hashlib.sha256(data).hexdigest()
+    file = StoredFile(name=_FILE_NAMES[role].format(digest[:8]), sha256=digest)
+    write_whole(folder / file.name, data)
+    return file
 
-    Files are named by their hashes, so the new ones lie beside the old until the card is renamed.
-    """
+
+def _file_names(card: Card) -> set[str]:
+    return {file.name for file in (*card.files.values(), *(one.file for one in card.engines))}
+
+
+def save_card(folder: Path, card: Card) -> Model:
+    """Replaces the folder's model in one step, with one whose files are stored already."""
     card_path = folder / CARD_NAME
-    before = parse_card(card_path.read_bytes(), card_path).files if card_path.is_file() else {}
-    files = {}
-    for role, data in contents.items():
-        digest = hashlib.sha256(data).hexdigest()
-        files[role] = StoredFile(name=_FILE_NAMES[role].format(digest[:8]), sha256=digest)
-        write_whole(folder / files[role].name, data)
-    card = card.model_copy(update={"files": files})
+    before = parse_card(card_path.read_bytes(), card_path) if card_path.is_file() else card
     write_whole(card_path, card.model_dump_json(indent=2).encode() + b"\n")
-    for name in {file.name for file in before.values()} - {file.name for file in files.values()}:
+    for name in _file_names(before) - _file_names(card):
         (folder / name).unlink(missing_ok=True)
     return Model(folder, card, str(folder))
+
+
+def save_model(folder: Path, card: Card, contents: dict[Role, bytes]) -> Model:
+    """Replaces the folder's model with one of these files, and no engine."""
+    files = {role: store_file(folder, role, data) for role, data in contents.items()}
+    return save_card(
+        folder, card.model_copy(update={"files": files, "engines": [], "engine_graph": None})
+    )

@@ -90,10 +90,6 @@ class Drive:
     def add_mark(self, time_s: float, name: str) -> None:
         self.writer.now("INSERT INTO marks VALUES (?, ?, ?)", (self.id, time_s, name))
 
-    def last_mark(self) -> str | None:
-        query = "SELECT name FROM marks WHERE drive = ? ORDER BY time_s DESC LIMIT 1"
-        return next((name for (name,) in self.writer.now(query, (self.id,))), None)
-
     def set_clock(self, utc_at_zero: float, clock: Literal["gps", "system"]) -> None:
         """Only dates follow from it. Order and durations never do."""
         if self._clock != "gps":

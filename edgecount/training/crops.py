@@ -1,7 +1,6 @@
 """Augmented crops with their labels. A batch depends only on the seed and the step."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -41,7 +40,8 @@ class Crops:
         self._scales = [scale.zoom * natural_scale(s.size_wh, settings.size) for s in samples]
         self._photos: LRUCache[int, tuple[np.ndarray, float]] = LRUCache(_OPEN_PHOTOS + 1)
         self._steps_a_photo = max(1.0, self.steps_per_epoch / len(samples))
-        self._order = lru_cache(_OPEN_PHOTOS + 1)(self._shuffled)
+        # Not an lru_cache, which the workers of a DataLoader could not be sent.
+        self._orders: LRUCache[int, np.ndarray] = LRUCache(_OPEN_PHOTOS + 1)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -62,10 +62,11 @@ class Crops:
         paint_discs(sizes, crop.points_xy, 0.3 * crop.sizes_px, relative, _VOTE_STRIDE)
         return sizes[None], np.full((1, 1, 1), crop.scene_size, np.float32)
 
-    def _shuffled(self, round_: int) -> np.ndarray:
-        return np.random.default_rng([self._settings.seed, round_, 1]).permutation(
-            len(self._samples)
-        )
+    def _order(self, round_: int) -> np.ndarray:
+        if round_ not in self._orders:
+            rng = np.random.default_rng([self._settings.seed, round_, 1])
+            self._orders[round_] = rng.permutation(len(self._samples))
+        return self._orders[round_]
 
     def _photo(self, index: int) -> tuple[np.ndarray, float]:
         """The photo, no larger than any zoom needs, and how much it has shrunk."""

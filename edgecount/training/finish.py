@@ -8,7 +8,9 @@ import safetensors.torch
 from torch import nn
 
 from edgecount.evaluation.photos import Metrics
+from edgecount.export.evidence import references_file
 from edgecount.export.graph import gflops, with_card
+from edgecount.export.readers import Graph
 from edgecount.runtime.card import Card, Readout
 from edgecount.runtime.model import open_model, save_model
 from edgecount.training.loop import Trainer
@@ -39,12 +41,15 @@ def finish(task: Task, trainer: Trainer, settings: Settings, naming: Naming, out
         training={"settings": _that_apply(settings)} | task.record | effort,
         **task.card_fields,
     )
-    network = to_onnx(task.deployed(trainer.averaged), task.example(card))
+    network = to_onnx(task.deployed(trainer.averaged), next(task.examples(card)))
     readout, graph = task.fit(network, card)
     card = card.model_copy(update={"readout": readout, "gflops": round(gflops(graph), 2)})
     validation = task.validate(graph.SerializeToString(), card, out)
     card = card.model_copy(update={"accuracy": validation.by_set})
-    save_model(out, card, {"fp32": with_card(graph, card), "weights": _weights(trainer.averaged)})
+    source = Graph(with_card(graph, card), "fp32")
+    references = references_file(source, card, "photos", task.examples(card))
+    weights = _weights(trainer.averaged)
+    save_model(out, card, {"fp32": source.data, "weights": weights, "references": references})
     write_results_page(card, out)
     _log.info("The model is %s, and its results are in %s.", out, out / PAGE_NAME)
     return validation.overall

@@ -1,6 +1,8 @@
 """Training the patch matcher, on identities or on changed views of labelled stills."""
 
 import hashlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -122,8 +124,9 @@ class MatcherTask:
     def deployed(self, network: nn.Module) -> nn.Module:
         return DeployedMatcher(network)
 
-    def example(self, card: Card) -> np.ndarray:
-        return np.resize(self.set_aside_lesson[0].pairs, (PAIRS_A_RUN, PATCH_PX, PATCH_PX, 2))
+    def examples(self, card: Card) -> Iterator[np.ndarray]:
+        shape = PAIRS_A_RUN, PATCH_PX, PATCH_PX, 2
+        return (np.resize(self.set_aside_lesson[step].pairs, shape) for step in itertools.count())
 
     def fit(self, network: onnx.ModelProto, card: Card) -> tuple[Readout, onnx.ModelProto]:
         scored = _similarities(network.SerializeToString(), card, self._fit)

@@ -1,5 +1,6 @@
 """Training a density model or a detector on labelled photos."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,9 @@ class PhotoTask:
             return DeployedDetector(network, self._usual_size_px)
         return DeployedDensity(network)
 
-    def example(self, card: Card) -> np.ndarray:
-        return as_input(read_photo(self._splits.fit[0].path), card)
+    def examples(self, card: Card) -> Iterator[np.ndarray]:
+        samples = sorted(self._splits.fit + self._splits.train, key=lambda s: -len(s.points_xy))
+        return (as_input(read_photo(sample.path), card) for sample in samples)
 
     def fit(self, network: onnx.ModelProto, card: Card) -> tuple[Readout, onnx.ModelProto]:
         fit, train = self._splits.fit, self._splits.train

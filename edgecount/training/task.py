@@ -1,5 +1,6 @@
 """What differs between training one kind of model and another."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -31,8 +32,8 @@ class Task(Protocol):
     def deployed(self, network: nn.Module) -> nn.Module:
         """What the graph computes, as a module from uint8 input to outputs by name."""
 
-    def example(self, card: Card) -> np.ndarray:
-        """A real input for the graph."""
+    def examples(self, card: Card) -> Iterator[np.ndarray]:
+        """Real inputs for the graph, those with the most objects first."""
 
     def fit(self, network: onnx.ModelProto, card: Card) -> tuple[Readout, onnx.ModelProto]:
         """The read-out, and the whole graph with it."""

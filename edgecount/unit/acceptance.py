@@ -1,67 +1,102 @@
 """The test that an engineer runs on a unit before leaving it: build, compare, time and examine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from edgecount.bench.job import Plan, Progress, bench
 from edgecount.bench.workloads import Subject
 from edgecount.errors import EdgecountError
-from edgecount.export.convert import Request
-from edgecount.export.gate import LIMITS
 from edgecount.export.gate import Check as GateCheck
-from edgecount.export.job import export_model
-from edgecount.runtime.card import Precision
+from edgecount.export.job import export_again
 from edgecount.runtime.model import open_model
-from edgecount.runtime.store import export_folder, exports_of, put_in_use
-from edgecount.unit.doctor import Check, Unit, examine
+from edgecount.unit.doctor import examine
+from edgecount.unit.doctor.check import Check, Unit
+from edgecount.unit.live import Station
+from edgecount.unit.trial_run import trial_run
 
 FORMAT_VERSION = 1
 
-
-def _counts(unit: Unit, images: list[Path], record: dict[str, Any]) -> Check:
-    model = open_model(unit.model)
-    in_use = [one.card.precision for one in (model, *exports_of(model)) if one.card.gate]
-    precision: Precision = unit.precision or next(iter(in_use), "fp16")
-    request = Request(precision, LIMITS[precision], images, calibrates=False)
-    export = export_model(model, request, export_folder(model, precision))
-    put_in_use(export)
-    record["export"] = export.card.model_dump(
-        include={"name", "precision", "gate", "engine", "files"}
-    )
-    for check in record["export"]["gate"]["checks"]:
-        if check["name"] == "engine" and check["source_count"]:
-            return Check("engine's counts", "pass", str(GateCheck(**check)))
-    fix = "run this on the Jetson, with --images if the model does not count apples"
-    return Check("engine's counts", "fail", "no engine has counted anything", fix)
+_SPEED_FIX = "try --precision int8, or allow more with --budget-ms and drive more slowly"
+_FULL_TREES_S = 20.0
 
 
-def _speed(unit: Unit, plan: Plan, show: Progress, record: dict[str, Any]) -> Check:
-    result = bench(Subject(unit.model, unit.backend, unit.precision, scan=True), plan, show)
-    record["bench"] = result.model_dump()
-    found = (
-        f"p99 is {result.worst_p99_ms:.1f} ms against {plan.budget_ms:g}, at"
-        f" {result.sustained_fps:.0f} frames a second in {result.precision} on {result.backend}"
-    )
-    limits = " ".join((result.jetson or {}).get("held_back_by", ()))
-    fix = limits or "try --precision int8, or allow more with --budget-ms and drive more slowly"
-    return (
-        Check("speed", "pass", found)
-        if result.within_budget
-        else Check("speed", "fail", found, fix)
-    )
+@dataclass
+class Acceptance:
+    unit: Unit
+    open_stations: Callable[[ExitStack], list[Station]]
+    keyframes_mb: int
+    images: list[Path]
+    plan: Plan
+    show: Progress
+    record: dict[str, Any] = field(default_factory=dict)
+    """The full results behind the checks."""
 
+    def checks(self) -> Iterator[Check]:
+        """A step that fails does not stop the others."""
+        steps = {"engine's counts": self._counts, "speed": self._speed, "live run": self._live}
+        for name, step in steps.items():
+            try:
+                passed, found, fix = step()
+                yield Check(name, "pass", found) if passed else Check(name, "fail", found, fix)
+            except (EdgecountError, OSError) as error:
+                yield Check(name, "fail", str(error))
+        yield from examine(self.unit)
 
-def acceptance(
-    unit: Unit, images: list[Path], plan: Plan, show: Progress, record: dict[str, Any]
-) -> Iterator[Check]:
-    """Adds the full results to `record`. A step that fails does not stop the others."""
-    for name, step in (
-        ("engine's counts", lambda: _counts(unit, images, record)),
-        ("speed", lambda: _speed(unit, plan, show, record)),
-    ):
-        try:
-            yield step()
-        except EdgecountError as error:
-            yield Check(name, "fail", str(error))
-    yield from examine(unit)
+    def _counts(self) -> tuple[bool, str, str]:
+        card = export_again(open_model(self.unit.model), self.unit.precision, self.images).card
+        engine, gate = card.last_engine, card.gate or {}
+        self.record["export"] = card.model_dump(include={"name", "precision", "gate", "files"}) | {
+            "engine": engine.build.model_dump() if engine else None,
+            "rung": engine.rung if engine else None,
+        }
+        pictures = "real photos" if gate["frames"] == "photos" else "drawn scenes, and no real tree"
+        for check in gate["checks"]:
+            if check["name"] == "engine" and check["source_count"]:
+                return True, f"on {pictures}, {GateCheck(**check)}", ""
+        fix = "run this on the Jetson, with --images if the model does not count apples"
+        return False, "no engine has counted anything", fix
+
+    def _speed(self) -> tuple[bool, str, str]:
+        """On simulated full trees, since a camera in the shed has no fruit to follow."""
+        unit, plan = self.unit, self.plan
+        if unit.cameras:  # the long run is the live one
+            plan = replace(plan, soak_s=min(plan.soak_s or _FULL_TREES_S, _FULL_TREES_S))
+        result = bench(
+            Subject(unit.model, unit.backend, unit.precision, scan=True), plan, self.show
+        )
+        self.record["bench"] = result.model_dump()
+        found = (
+            f"on simulated trees, p99 is {result.worst_p99_ms:.1f} ms against {plan.budget_ms:g},"
+            f" at {result.sustained_fps:.0f} frames a second in {result.precision} on"
+            f" {result.backend}"
+        )
+        limits = " ".join((result.jetson or {}).get("held_back_by", ()))
+        return result.within_budget, found, limits or _SPEED_FIX
+
+    def _live(self) -> tuple[bool, str, str]:
+        unit, budget_ms = self.unit, self.plan.budget_ms
+        if not unit.cameras:
+            return False, "no camera was tried", "give the unit's --config, or --camera"
+        with ExitStack() as owned:
+            live = self.record["live"] = trial_run(
+                self.open_stations(owned),
+                unit.gps,
+                unit.surveys,
+                self.keyframes_mb,
+                self.plan.soak_s or self.plan.seconds,
+                lambda share: self.show(share, "recording"),
+            )
+        timed = [camera["latency_ms"] for camera in live["cameras"]]
+        if live["problems"] or not all(timed):
+            found = " ".join(live["problems"]) or "a camera gave too few frames to time"
+            return False, found, "see each camera's own check below"
+        p99_ms = max(latency["p99"] for latency in timed)
+        frames, dropped = (sum(c[key] for c in live["cameras"]) for key in ("frames", "dropped"))
+        found = (
+            f"with {len(timed)} camera(s), the recorder and a viewer, p99 is {p99_ms:.1f} ms"
+            f" against {budget_ms:g}; {frames} frames were counted and {dropped} dropped"
+        )
+        return p99_ms <= budget_ms, found, _SPEED_FIX

@@ -46,7 +46,10 @@ class Station:
     @property
     def settings(self) -> dict[str, object]:
         camera = self.camera.settings
-        lens = {name: getattr(camera, name) for name in ("width", "rotate", "shutter_ms", "gain")}
+        lens = {
+            name: getattr(camera, name)
+            for name in ("width", "rotate", "shutter_ms", "gain", "sensor_mode")
+        }
         mask = self.mask.text if self.mask else None
         return {"source": camera.name, "mask": mask, "zoom": self.zoom} | lens
 
@@ -58,6 +61,7 @@ class LiveRun:
         self, stations: list[Station], gps: "Receiver | None", writer: SurveyWriter | None
     ) -> None:
         self._stations, self._gps, self._drive = stations, gps, None
+        self.writer = writer
         self.recorders: list[Recorder | None] = [None] * len(stations)
         if writer:
             settings = {
@@ -72,14 +76,15 @@ class LiveRun:
             ]
         for station, recorder in zip(stations, self.recorders, strict=True):
             station.count = recorder.count() if recorder else 0
-        self.row = self._drive.last_mark() if self._drive else None
+            station.alive_s = time.monotonic()
+        self._marked_s = self._drive.start_s if self._drive else 0.0
         self._origin_s = time.monotonic() - (self._drive.start_s if self._drive else 0)
 
-    def mark_row(self, name: str) -> None:
-        if self._drive is None:
-            raise EdgecountError("nothing is being recorded. Press Start first.")
-        self._drive.add_mark(time.monotonic() - self._origin_s, name)
-        self.row = name
+    def mark_row(self, name: str, time_s: float) -> None:
+        """`time_s` is by `time.monotonic`. It is never before this run, or the last mark."""
+        assert self._drive is not None
+        self._marked_s = max(self._marked_s, time_s - self._origin_s)
+        self._drive.add_mark(self._marked_s, name)
 
     def run(
         self,
@@ -87,13 +92,17 @@ class LiveRun:
         tick: Callable[[], None],
         on_fruit: Callable[[int, Fruit], None] = lambda camera, fruit: None,
         on_step: Callable[[Step], None] = lambda step: None,
+        on_frame: Callable[[int, float], None] = lambda camera, seconds: None,
     ) -> list[ScanResult | None]:
-        """Until `stop` is set or the cameras end. None is of a camera that gave no picture."""
+        """Until `stop` is set or the cameras end. None is of a camera that gave no picture.
+
+        `on_frame` gets the time from taking each frame to having counted and recorded it.
+        """
         if self._gps:
             self._gps.on_fix = self._on_fix
         with ThreadPoolExecutor(len(self._stations)) as threads:
             scans = [
-                threads.submit(self._scan, index, stop, on_fruit, on_step)
+                threads.submit(self._scan, index, stop, on_fruit, on_step, on_frame)
                 for index in range(len(self._stations))
             ]
             try:
@@ -110,8 +119,8 @@ class LiveRun:
                     self._gps.on_fix = lambda time_s, fix: None
         return [scan.result() for scan in scans]
 
-    def _on_fix(self, arrived_s: float, fix: "Fix") -> None:
-        time_s = arrived_s - self._origin_s
+    def _on_fix(self, moment_s: float, fix: "Fix") -> None:
+        time_s = moment_s - self._origin_s
         with suppress(EdgecountError):  # the cameras' threads report a failed survey
             if self._drive:
                 self._drive.add_fixes([(time_s, fix.latitude, fix.longitude, fix.quality)])
@@ -124,6 +133,7 @@ class LiveRun:
         stop: threading.Event,
         on_fruit: Callable[[int, Fruit], None],
         on_step: Callable[[Step], None],
+        on_frame: Callable[[int, float], None],
     ) -> ScanResult | None:
         station, recorder = self._stations[index], self.recorders[index]
         sequence = LiveSequence(station.camera, stop, self._origin_s)
@@ -155,6 +165,7 @@ class LiveRun:
                 if (since_s := station.alive_s - tallied_s) >= _TALLY_EVERY_S:
                     station.count, station.fps = step.tracker.count, frames / since_s
                     tallied_s, frames = station.alive_s, 0
+                on_frame(index, time.monotonic() - sequence.taken_s)
         except NoFramesError:
             return None
         station.count = scan.result.count

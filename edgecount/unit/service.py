@@ -1,135 +1,166 @@
 """The field unit as a service: always looking, and recording between Start and Stop."""
 
 import logging
-import re
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 from edgecount.capture.gps_receiver import Receiver
-from edgecount.capture.quality import flaw_of
 from edgecount.device import power
 from edgecount.errors import EdgecountError
 from edgecount.survey.store import SurveyError
 from edgecount.survey.writer import (
     NO_KEYFRAMES_BELOW_MB,
     NO_RECORDING_BELOW_MB,
+    SurveyWriter,
     free_mb,
     open_writer,
 )
+from edgecount.unit.alarms import Alarm, StationWatch
 from edgecount.unit.live import LiveRun, Station
+from edgecount.unit.row_book import RowBook
+from edgecount.unit.row_names import next_name
 from edgecount.unit.shelf import Shelf
 from edgecount.unit.systemd import notify
+from edgecount.unit.viewfinder import Viewfinder
 
 _log = logging.getLogger(__name__)
 
 _STUCK_S = 20.0
-_LONGEST_NAME = 40
+_STARTING = Alarm("The unit is starting", "Do not drive yet.", passes=True)
 
 
 class Service:
-    def __init__(
-        self,
-        stations: list[Station],
-        gps: Receiver | None,
-        shelf: Shelf,
-        keyframes_mb: int,
-        record: bool,
-    ) -> None:
-        self.stations, self.shelf, self._gps, self._keyframes_mb = (
-            stations,
-            shelf,
-            gps,
-            keyframes_mb,
-        )
-        self._wanted, self._recording = record, False
+    """It answers for the page before it has cameras. The buttons are for one thread at a time."""
+
+    def __init__(self, gps: Receiver | None, shelf: Shelf, keyframes_mb: int, record: bool) -> None:
+        self.shelf, self._gps, self._keyframes_mb = shelf, gps, keyframes_mb
+        self.viewfinders: list[Viewfinder] = []
+        self.rows = RowBook(shelf, self._writing)
+        self._watches: list[StationWatch] = []
+        self._not_ready: Alarm | None = _STARTING
+        self._wanted = record
         self._run: LiveRun | None = None
         self._error: str | None = None
         self._interrupt, self._running = threading.Event(), threading.Event()
-        self._buttons = threading.Lock()
 
-    def run(self, shutdown: threading.Event) -> None:
+    def show_not_ready(self, why: Alarm) -> None:
+        self._not_ready = why
+
+    def run(
+        self,
+        stations: list[Station],
+        shutdown: threading.Event,
+        on_frame: Callable[[int, float], None] = lambda camera, seconds: None,
+    ) -> None:
         """A failed survey stops the recording. Any other error ends the service, for a restart."""
 
         def tick() -> None:
             if shutdown.is_set():
                 self._interrupt.set()
-            if not self._stuck():
+            for watch in self._watches:
+                watch.look()
+            counting = (station for station in stations if not station.camera.ended)
+            if all(time.monotonic() - station.alive_s < _STUCK_S for station in counting):
                 notify("WATCHDOG=1")
 
-        while not (shutdown.is_set() or all(s.camera.ended for s in self.stations)):
+        self.viewfinders = list(map(Viewfinder, stations))
+        self._watches = list(map(StationWatch, stations))
+        while not (shutdown.is_set() or all(station.camera.ended for station in stations)):
             self._interrupt.clear()
+            records = self._wanted
             try:
                 with ExitStack() as owned:
-                    self._recording = self._wanted
-                    self._run = self._begin(owned)
+                    run = (
+                        self._record(stations, owned)
+                        if records
+                        else LiveRun(stations, self._gps, None)
+                    )
+                    self._run, self._not_ready = run, None
                     self._running.set()
-                    self._run.run(self._interrupt, tick)
+                    notify("READY=1")
+                    run.run(self._interrupt, tick, on_frame=on_frame)
             except (SurveyError, OSError) as error:
-                if not self._recording:
+                if not records:
                     raise
                 _log.error("error: %s", error)
-                self._error, self._wanted, self._recording = str(error), False, False
+                self._error, self._wanted, self._run = str(error), False, None
 
-    def _begin(self, owned: ExitStack) -> LiveRun:
-        def recording() -> LiveRun:
-            with ExitStack() as attempt:
-                writer = attempt.enter_context(open_writer(self.shelf.current, self._keyframes_mb))
-                run = LiveRun(self.stations, self._gps, writer)
-                owned.push(attempt.pop_all())
+    def _record(self, stations: list[Station], owned: ExitStack) -> LiveRun:
+        def attempt() -> LiveRun:
+            with ExitStack() as opened:
+                writer = opened.enter_context(open_writer(self.shelf.current, self._keyframes_mb))
+                run = LiveRun(stations, self._gps, writer)
+                self.rows.begin(run)
+                owned.push(opened.pop_all())
             _log.info("Recording into %s.", self.shelf.current)
             return run
 
-        if not self._recording:
-            return LiveRun(self.stations, self._gps, None)
         try:
-            return recording()
+            return attempt()
         except SurveyError as error:
             if free_mb(self.shelf.folder) < NO_RECORDING_BELOW_MB:
                 raise
             _log.warning("%s A new survey takes over.", error)
             self.shelf.begin_another()
-            return recording()
+            return attempt()
 
-    def _switch(self, record: bool) -> None:
+    @property
+    def _recording(self) -> LiveRun | None:
+        run = self._run
+        return run if run and run.writer else None
+
+    def _writing(self) -> AbstractContextManager[SurveyWriter]:
+        if (run := self._recording) and run.writer:
+            return nullcontext(run.writer)
+        return open_writer(self.shelf.current, self._keyframes_mb)
+
+    def set_recording(self, record: bool) -> None:
         """Returns when it has happened, so that the page never shows a wish as a fact."""
-        self._wanted, self._error = record, None
-        self._running.clear()
-        self._interrupt.set()
-        self._running.wait(_STUCK_S)
-
-    def press(self, button: str, name: str = "") -> None:
-        with self._buttons:
-            if button == "next-row":
-                assert self._run is not None
-                name = "".join(filter(str.isprintable, name)).strip()[:_LONGEST_NAME]
-                self._run.mark_row(name or _next_name(self._run.row))
-            elif button == "new-survey":
-                recording = self._recording
-                self._switch(False)
-                self.shelf.begin_another()
-                self._switch(recording)
-            elif (button == "start") != self._recording:
-                self._switch(button == "start")
-        if self._error and button == "start":
+        if self._not_ready:
+            raise EdgecountError(f"{self._not_ready.what}. Wait until that is over.")
+        self._error = None
+        if record != bool(self._recording):
+            self._wanted = record
+            self._running.clear()
+            self._interrupt.set()
+            if not self.wait_until_running():
+                raise EdgecountError("The unit is stuck, and will restart.")
+        if self._error:
             raise EdgecountError(self._error)
+
+    def mark_row(self, name: str, time_s: float) -> None:
+        self.rows.mark(name, time_s, self._recording)
+
+    def begin_survey(self) -> None:
+        if recording := bool(self._recording):
+            self.set_recording(False)
+        try:
+            self.shelf.begin_another()
+            self.rows.forget_waiting()
+            self.rows.reload()
+        finally:
+            if recording:
+                self.set_recording(True)
 
     def wait_until_running(self) -> bool:
         return self._running.wait(_STUCK_S)
 
-    def _stuck(self) -> bool:
-        waiting = (s for s in self.stations if not s.camera.ended)
-        return any(time.monotonic() - station.alive_s > _STUCK_S for station in waiting)
-
-    def problems(self) -> list[str]:
-        found = [
-            f"{_label(s).capitalize()}: {s.camera.fault}." for s in self.stations if s.camera.fault
-        ]
+    def alarms(self) -> list[Alarm]:
+        """All that keeps fruit from being counted, with what needs the driver first."""
+        found = [self._not_ready] if self._not_ready else [w.alarm() for w in self._watches]
         if self._error:
-            found.append(f"Recording stopped: {self._error}")
-        if self._stuck():
-            found.append("Counting is stuck.")
+            do = "Stop. Press Start; if that fails, call the engineer."
+            found.append(
+                Alarm("Recording has stopped", do, detail=f"Recording stopped: {self._error}")
+            )
+        return sorted(dict.fromkeys(filter(None, found)), key=lambda alarm: alarm.passes)
+
+    def warnings(self) -> list[str]:
+        """What is amiss while counting goes on."""
+        found = []
         if self._gps and not self._gps.fix:
             found.append(f"GPS: {self._gps.fault or 'no fix yet'}.")
         if free_mb(self.shelf.folder) < NO_KEYFRAMES_BELOW_MB:
@@ -137,42 +168,38 @@ class Service:
         return found
 
     def status(self) -> dict[str, Any]:
-        fix = self._gps.fix if self._gps else None
+        fix, rows = self._gps.fix if self._gps else None, self.rows.done
+        alarms, warnings = self.alarms(), self.warnings()
         return {
-            "recording": self._recording,
+            "recording": bool(self._recording),
+            "ready": self._not_ready is None,
             "survey": self.shelf.current.name,
-            "row": self._run.row if self._run else None,
-            "cameras": [_camera_status(station) for station in self.stations],
+            "row": rows[-1] if rows else None,
+            "rows": rows,
+            "next_row": next_name(rows),
+            "waiting_row": self.rows.waiting,
+            "cameras": list(map(_camera_status, self._watches)),
+            "engine": next((w.station.counter.backend.described for w in self._watches), None),
             "gps": fix.quality if fix else "no fix" if self._gps else None,
             "hottest_c": max(power.temperatures_c().values(), default=None),
             "throttled": power.throttled_by_heat(),
             "free_gb": round(free_mb(self.shelf.folder) / 1000, 1),
-            "problems": self.problems(),
+            "alarms": [alarm._asdict() for alarm in alarms],
+            "warnings": warnings,
+            "problems": [alarm.detail or f"{alarm.what}." for alarm in alarms] + warnings,
         }
 
 
-def _label(station: Station) -> str:
-    return f"{station.mount.side} camera".removeprefix("unknown ")
-
-
-def _camera_status(station: Station) -> dict[str, Any]:
+def _camera_status(watch: StationWatch) -> dict[str, Any]:
+    station = watch.station
     step = None if station.camera.fault else station.latest
-    bgr = step.frame.bgr if step else None
     threshold = station.counter.card.readout.threshold
     return {
-        "label": _label(station),
+        "label": watch.label,
         "count": station.count,
         "in_view": int((step.found.scores >= threshold).sum()) if step else None,
         "fps": round(station.fps, 1),
         "frames": station.latest.frame.number if station.latest else 0,
         "dropped": station.camera.dropped,
-        "flaw": None if bgr is None else flaw_of(bgr, station.mask),
+        "flaw": watch.flaw,
     }
-
-
-def _next_name(last: str | None) -> str:
-    """B09 is followed by B10."""
-    parts = re.fullmatch(r"(.*?)(\d*)", last or "")
-    assert parts is not None
-    start, number = parts.groups()
-    return f"{start}{int(number or 0) + 1:0{len(number)}}"

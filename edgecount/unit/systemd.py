@@ -9,3 +9,8 @@ def notify(message: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
             link.sendto(message.encode(), socket.MSG_DONTWAIT, address.replace("@", "\0", 1))
+
+
+def is_watching() -> bool:
+    """Whether systemd started this process, and so nobody is reading its errors."""
+    return "NOTIFY_SOCKET" in os.environ

@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import os
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 from flask import Flask, abort, redirect, request, send_file
@@ -11,10 +12,11 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from edgecount.errors import EdgecountError
+from edgecount.unit.presses import BusyError, Press, Presses
 from edgecount.unit.service import Service
-from edgecount.unit.viewfinder import Viewfinder
 
 _COOKIE, _YEAR_S = "edgecount", 365 * 86400
+_LONGEST_ID = 64
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -69,11 +71,22 @@ def _guard(app: Flask, token: str | None) -> None:
         return answer
 
 
+def _press_in(form: Mapping[str, str]) -> Press | None:
+    """The page names each press. A program need not."""
+    if "press" not in form:
+        return None
+    try:
+        return Press(form["press"][:_LONGEST_ID], form.get("session", ""), float(form["clock_s"]))
+    except ValueError:
+        abort(400, "clock_s is not a number.")
+
+
 def create_app(service: Service, token: str | None) -> Flask:
     app = Flask(__name__, static_folder="page")
-    viewfinders = [Viewfinder(station) for station in service.stations]
+    presses = Presses()
     _guard(app, token)
 
+    @app.errorhandler(OSError)
     @app.errorhandler(EdgecountError)
     @app.errorhandler(HTTPException)
     def refused(error: Exception) -> ResponseReturnValue:
@@ -81,33 +94,47 @@ def create_app(service: Service, token: str | None) -> Flask:
             return {"error": error.description}, error.code or 500
         return {"error": str(error)}, 409
 
+    @app.errorhandler(BusyError)
+    def busy(error: BusyError) -> ResponseReturnValue:
+        return {"error": "An earlier press is still at work. Send this one again."}, 503
+
     @app.get("/")
     def page() -> ResponseReturnValue:
         return app.send_static_file("index.html")
 
     @app.get("/health")
     def health() -> ResponseReturnValue:
-        ok = not service.problems()
+        ok = not (service.alarms() or service.warnings())
         return {"ok": ok}, 200 if ok else 503
 
     @app.get("/status")
     def status() -> ResponseReturnValue:
-        surveys = [
-            {"name": path.name, "mb": round(path.stat().st_size / 1e6, 1)}
-            for path in service.shelf.surveys()
-        ]
-        return service.status() | {"surveys": surveys}
+        pressed = presses.status()  # first, so that the rest shows all that these presses did
+        return service.status() | {"surveys": service.shelf.listing(), "presses": pressed}
 
     @app.get("/picture/<int:camera>.jpg")
     def picture(camera: int) -> ResponseReturnValue:
-        if camera >= len(viewfinders):
+        if camera >= len(service.viewfinders):
             abort(404)
-        return Response(viewfinders[camera].jpeg(), mimetype="image/jpeg")
+        return Response(service.viewfinders[camera].jpeg(), mimetype="image/jpeg")
 
-    @app.post("/<any(start, stop, 'next-row', 'new-survey'):button>")
+    @app.post("/<button>")
     def press(button: str) -> ResponseReturnValue:
-        service.press(button, request.form.get("name", ""))
+        name, row = request.form.get("name", ""), request.form.get("row", "")
+        actions: dict[str, Callable[[float], None]] = {
+            "start": lambda time_s: service.set_recording(True),
+            "stop": lambda time_s: service.set_recording(False),
+            "next-row": lambda time_s: service.mark_row(name, time_s),
+            "undo-row": lambda time_s: service.rows.undo(row),
+            "rename-row": lambda time_s: service.rows.rename(row, name),
+            "new-survey": lambda time_s: service.begin_survey(),
+        }
+        presses.once(_press_in(request.form), actions.get(button) or abort(404))
         return status()
+
+    @app.get("/surveys")
+    def surveys() -> ResponseReturnValue:
+        return {"surveys": service.shelf.described()}
 
     @app.get("/surveys/<name>")
     def download(name: str) -> ResponseReturnValue:

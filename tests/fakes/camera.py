@@ -25,6 +25,7 @@ def dots_between(first_x, last_x):
 class FakeCamera:
     def __init__(self, settings):
         self.settings, self.dropped, self.failures, self.ended = settings, 0, 0, False
+        self.frozen_since_s, self.light = None, 1.0
         self.fault, self.x, self.target_x, self.shown = None, 0, 0, 0
 
     def take(self, wait_s):
@@ -32,7 +33,7 @@ class FakeCamera:
         if self.fault:
             return None
         self.x, self.shown = min(self.x + 8, self.target_x), self.shown + 1
-        return Shot(view_at(self.x), time.monotonic())
+        return Shot((self.light * view_at(self.x)).astype(np.uint8), time.monotonic())
 
     def close(self):
         pass

@@ -36,7 +36,7 @@ class FakeCuda:
 
     def __init__(self):
         self.calls, self.fails = [], lambda name: False
-        self.gpu_name = b"Orin"
+        self.gpu_name, self.sms, self.runtime_version = b"Orin", 8, 12060
         self.pinned, self.device, self.streams, self.graphs = {}, {}, {}, {}
         self.capture = None
         self._handles = itertools.count(0x1000, 0x1000)
@@ -60,11 +60,15 @@ class FakeCuda:
 
     @status_first
     def cudaGetDeviceProperties(self, device):
-        return SimpleNamespace(name=self.gpu_name, major=8, minor=7, multiProcessorCount=8)
+        return SimpleNamespace(name=self.gpu_name, major=8, minor=7, multiProcessorCount=self.sms)
 
     @status_first
     def cudaDriverGetVersion(self):
         return 12060
+
+    @status_first
+    def cudaRuntimeGetVersion(self):
+        return self.runtime_version
 
     @status_first
     def cudaGetLastError(self):

@@ -7,19 +7,42 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-from edgecount.runtime.backends.ort import open_session, quantising_in_fp32
-
+_WEAK = b"weakly typed"
 _TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 
 
-def fake_tensorrt(cuda, version="10.3.0"):
+def in_onnx_runtime(graph):
+    from edgecount.runtime.backends.ort import open_session, quantising_in_fp32
+
+    return open_session(quantising_in_fp32(graph))
+
+
+class InNumpy:
+    """As much of an ONNX Runtime session as the fake needs, for where there is none."""
+
+    def __init__(self, graph):
+        import onnx.reference
+
+        model = onnx.load_from_string(graph)
+        self.run = onnx.reference.ReferenceEvaluator(model).run
+        self.get_inputs = lambda: [self._tensor(one, "uint8") for one in model.graph.input]
+        self.get_outputs = lambda: [self._tensor(one, "float") for one in model.graph.output]
+
+    @staticmethod
+    def _tensor(value, kind):
+        shape = [dimension.dim_value for dimension in value.type.tensor_type.shape.dim]
+        return SimpleNamespace(name=value.name, shape=shape, type=f"tensor({kind})")
+
+
+def fake_tensorrt(cuda, version="10.3.0", open_session=in_onnx_runtime):
     trt = ModuleType("tensorrt")
     trt.__spec__, trt.__version__ = ModuleSpec("tensorrt", None), version
     # For tests to steer and watch; the product cannot use these, or test_tensorrt_names fails.
     trt.fake = fake = SimpleNamespace(alive=weakref.WeakSet(), caches=[], spoil=1.0, fails=set())
+    fake.while_building = lambda: None
 
     def stamp():
-        return f"{trt.__version__}|{cuda.gpu_name}|".encode()
+        return f"{trt.__version__}|{cuda.gpu_name}{'' if cuda.sms == 8 else cuda.sms}|".encode()
 
     class Logger:
         ERROR = 1
@@ -71,7 +94,13 @@ def fake_tensorrt(cuda, version="10.3.0"):
             assert pinned == [None, None if network.strong else trt.float32]
             if "half scales" in fake.fails and b"scale_fp16" in network.graph:
                 return None
-            return None if "build" in fake.fails else memoryview(stamp() + network.graph)
+            if "typed fp16" in fake.fails and b"_fp16" in network.graph:
+                return None
+            if "int8" in fake.fails and b"QuantizeLinear" in network.graph:
+                return None
+            fake.while_building()
+            mark = b"" if network.strong else _WEAK
+            return None if "build" in fake.fails else memoryview(stamp() + mark + network.graph)
 
     class OnnxParser:
         num_errors = 1
@@ -92,14 +121,16 @@ def fake_tensorrt(cuda, version="10.3.0"):
 
         def deserialize_cuda_engine(self, plan):
             if plan.startswith(stamp()) and "load" not in fake.fails:
-                return ICudaEngine(self, plan[len(stamp()) :])
+                graph = plan[len(stamp()) :]
+                return ICudaEngine(self, graph.removeprefix(_WEAK), graph.startswith(_WEAK))
             return None
 
     class ICudaEngine:
-        def __init__(self, runtime, graph):
+        def __init__(self, runtime, graph, is_weakly_typed):
+            self._spoil = 1.5 if is_weakly_typed and "flag's counts" in fake.fails else 1.0
             fake.alive.add(self)
             self._runtime = weakref.ref(runtime)
-            self._session = session = open_session(quantising_in_fp32(graph))
+            self._session = session = open_session(graph)
             # Outputs first: nothing may depend on the order.
             self._tensors = {t.name: t for t in session.get_outputs() + session.get_inputs()}
             self.num_io_tensors = len(self._tensors)
@@ -145,7 +176,7 @@ def fake_tensorrt(cuda, version="10.3.0"):
             }
             inputs = {t.name: arrays.pop(t.name) for t in engine._session.get_inputs()}
             for name, values in zip(arrays, engine._session.run(list(arrays), inputs), strict=True):
-                arrays[name][:] = values * fake.spoil
+                arrays[name][:] = values * fake.spoil * engine._spoil
 
     trt.Logger, trt.Builder, trt.OnnxParser, trt.Runtime = Logger, Builder, OnnxParser, Runtime
     trt.nptype = _TYPES.__getitem__

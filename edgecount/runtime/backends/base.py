@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from edgecount.runtime.card import Precision
+from edgecount.runtime.card import Precision, RungName
+from edgecount.runtime.rungs import RUNGS
 
 INPUT_NAME = "pixels"
 
@@ -16,10 +17,17 @@ class Backend(ABC):
     name: ClassVar[str]
     precision: Precision
     """Of the graph that really runs."""
+    rung: RungName | None = None
+    """The way that the engine was built, if one runs."""
     details: dict[str, str]
     """Versions and settings, for a bench report."""
     input: np.ndarray
     """uint8 NHWC: one BGR picture, or pairs of grey patches. Fill it in place, then `run`."""
+
+    @property
+    def described(self) -> str:
+        """What really runs, in words."""
+        return RUNGS[self.rung].described if self.rung else f"{self.precision.upper()}, on the CPU"
 
     @abstractmethod
     def run(self) -> Outputs:

@@ -8,9 +8,10 @@ from edgecount.errors import EdgecountError
 from edgecount.runtime.backends import trt_library
 from edgecount.runtime.backends.base import Backend
 from edgecount.runtime.backends.cuda import Cuda
-from edgecount.runtime.backends.trt import TensorRTBackend
+from edgecount.runtime.backends.ort_health import require_onnxruntime
+from edgecount.runtime.backends.trt import NoEngineError, TensorRTBackend
 from edgecount.runtime.card import NO_GPU, EngineBuild, Precision
-from edgecount.runtime.model import Model
+from edgecount.runtime.model import DamagedFileError, Model
 from edgecount.runtime.store import exports_of
 
 BackendName = Literal["auto", "tensorrt", "onnxruntime"]
@@ -34,18 +35,16 @@ def open_backend(
     if backend == "onnxruntime":
         return _open_onnxruntime(model, precision, threads, brief)
     try:
-        here = trt_library.this_build(trt_library.load_tensorrt(), Cuda().gpu())
-        export = _export_with_engine(model, precision, here)
-        return TensorRTBackend(export.read("engine"), export.card.precision)
+        return _open_tensorrt(model, precision)
     except EdgecountError as error:
-        raise EdgecountError(f"{error} {_CPU_ADVICE}") from error
+        raise type(error)(f"{error} {_CPU_ADVICE}") from error
 
 
 def _has_engine_and_gpu(model: Model) -> bool:
     return (
         trt_library.installed_module() is not None
         and trt_library.gpu_or_none() != NO_GPU
-        and any(export.card.engine for export in (model, *exports_of(model)))
+        and any(export.card.engines for export in exports_of(model))
     )
 
 
@@ -57,27 +56,30 @@ def _describe(build: EngineBuild) -> str:
     return f"TensorRT {build.tensorrt} on {build.gpu} ({build.options})"
 
 
-def _export_with_engine(model: Model, precision: Precision | None, here: EngineBuild) -> Model:
-    stale = None
-    for export in (model, *exports_of(model, precision)):
-        if export.card.engine and precision in (None, export.card.precision):
-            if export.card.engine == here:
-                return export
-            stale = stale or (export.card.engine, export.card.precision)
-    if stale:
-        raise EdgecountError(
-            f"the engine was built by {_describe(stale[0])}, and this is {_describe(here)}."
-            f" Rebuild it with {_command(model, stale[1])}."
-        )
-    raise EdgecountError(
-        f"the model has no engine yet. Build it with {_command(model, precision or 'fp16')}."
-    )
+def _open_tensorrt(model: Model, precision: Precision | None) -> Backend:
+    here = trt_library.this_build(trt_library.load_tensorrt(), Cuda().gpu())
+    exports = exports_of(model, precision)
+    command = _command(model, exports[0].card.precision if exports else precision or "fp16")
+    engines = [(export, engine) for export in exports for engine in export.card.engines]
+    if not engines:
+        raise NoEngineError(f"the model has no engine yet. Build it with {command}.")
+    newest = engines[0][1].build
+    problem = f"the engine was built by {_describe(newest)}, and this is {_describe(here)}."
+    for export, engine in engines:
+        if engine.build == here:
+            try:
+                return TensorRTBackend(export.read_file(engine.file), engine.rung)
+            except NoEngineError as error:
+                problem = str(error)
+            except DamagedFileError:
+                problem = f"{export.folder / engine.file.name} is damaged or missing."
+    raise NoEngineError(f"{problem} Rebuild it with {command}.")
 
 
 def _open_onnxruntime(
     model: Model, precision: Precision | None, threads: int | None, brief: bool
 ) -> Backend:
-    # Imported here because it can abort a Jetson that has cores offline.
+    require_onnxruntime("running on the CPU")
     from edgecount.runtime.backends.ort import OnnxRuntimeBackend
 
     # CPUs run the others by converting them, so FP32 is the faster graph.

@@ -6,10 +6,11 @@ import logging
 import math
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from edgecount.device.jetson import cuda_bindings
 from edgecount.errors import EdgecountError
 
 _log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ class Cuda:
         except ImportError as error:
             raise CudaError(
                 f"cuda-bindings cannot be imported ({error}). Install the one for this machine's"
-                " CUDA: `pip install 'cuda-bindings==12.*'` on JetPack 6, or 13.* on JetPack 7."
+                f" CUDA: `pip install '{cuda_bindings()}'`."
             ) from error
 
     def __call__(self, name: str, *arguments: Any) -> Any:
@@ -42,6 +43,11 @@ class Cuda:
                 advice = " There is no NVIDIA driver, or cuda-bindings is newer than its CUDA."
             raise CudaError(f"{name} failed with {status.name}.{advice}")
         return values[0] if values else None
+
+    def version(self, part: Literal["Driver", "Runtime"]) -> tuple[int, int]:
+        """The runtime is the one inside the bindings."""
+        number = self("cudaDriverGetVersion") if part == "Driver" else self("cudaRuntimeGetVersion")
+        return number // 1000, number % 1000 // 10
 
     def gpu(self) -> str:
         """The first GPU, such as 'Orin (compute 8.7, 8 SMs)'. Orins differ only in the SMs."""

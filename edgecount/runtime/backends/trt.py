@@ -8,23 +8,26 @@ from edgecount.errors import EdgecountError
 from edgecount.runtime.backends.base import INPUT_NAME, Backend, Outputs
 from edgecount.runtime.backends.cuda import Cuda, CudaPipeline, TensorSpec
 from edgecount.runtime.backends.trt_library import load_tensorrt, logger, this_build
-from edgecount.runtime.card import Precision
+from edgecount.runtime.card import RungName
+from edgecount.runtime.rungs import RUNGS
+
+
+class NoEngineError(EdgecountError):
+    """TensorRT and the GPU work, and building an engine for them is all that it takes."""
 
 
 class TensorRTBackend(Backend):
     name = "tensorrt"
 
-    def __init__(self, engine: bytes, precision: Precision) -> None:
+    def __init__(self, engine: bytes, rung: RungName) -> None:
         trt, cuda = load_tensorrt(), Cuda()
         build = this_build(trt, cuda.gpu())
-        self.precision, driver = precision, cuda("cudaDriverGetVersion")
+        self.rung, self.precision = rung, RUNGS[rung].precision
+        driver = cuda.version("Driver")
         self._runtime: Any = trt.Runtime(logger(trt))
         self._engine: Any = self._runtime.deserialize_cuda_engine(engine)
         if self._engine is None:
-            raise EdgecountError(
-                f"TensorRT {build.tensorrt} cannot load the engine on {build.gpu}."
-                f" Rebuild it with `edgecount export --{precision}`."
-            )
+            raise NoEngineError(f"TensorRT {build.tensorrt} cannot load the engine on {build.gpu}.")
         self._context: Any = self._engine.create_execution_context()
         if self._context is None:
             raise EdgecountError("TensorRT cannot start the engine. Free some memory and retry.")
@@ -44,7 +47,7 @@ class TensorRTBackend(Backend):
         self.details = {
             "tensorrt": build.tensorrt,
             "gpu": build.gpu,
-            "cuda": f"{driver // 1000}.{driver % 1000 // 10}",
+            "cuda": "{}.{}".format(*driver),
             "cuda_graph": "yes" if self._pipeline.replays_graph else "no",
         }
 

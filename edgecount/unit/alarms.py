@@ -1,0 +1,60 @@
+"""What the driver is told when a camera is not counting, and what to do about it."""
+
+import time
+from typing import NamedTuple
+
+from edgecount.capture.camera import STARTING
+from edgecount.capture.freeze import FROZEN
+from edgecount.capture.quality import Flaw, flaw_of
+from edgecount.unit.live import Station
+
+_STALLED_S = 5.0
+_BLIND_S = 1.5  # a branch across the lens is over sooner
+_BLIND_ADVICE: dict[Flaw, str] = {
+    "dark": "Stop. Uncover the lens, or wait for more light.",
+    "blown out": "Stop. Shade the lens from the sun.",
+    "blank": "Stop. Clean the lens, and see that it faces the trees.",
+}
+
+
+class Alarm(NamedTuple):
+    """Something that keeps fruit from being counted."""
+
+    what: str
+    do: str
+    passes: bool = False
+    """Whether it mends itself, given time."""
+    detail: str | None = None
+    """For the engineer."""
+
+
+class StationWatch:
+    def __init__(self, station: Station) -> None:
+        self.station = station
+        self.label = f"{station.mount.side} camera".removeprefix("unknown ")
+        self.flaw: Flaw | None = None
+        self._clear_s = time.monotonic()
+
+    def look(self) -> None:
+        """To be called a few times a second."""
+        step = None if self.station.camera.fault else self.station.latest
+        bgr = step.frame.bgr if step else None
+        self.flaw = None if bgr is None else flaw_of(bgr, self.station.mask)
+        if self.flaw not in _BLIND_ADVICE:
+            self._clear_s = time.monotonic()
+
+    def alarm(self) -> Alarm | None:
+        camera, the_camera, flaw = self.station.camera, f"The {self.label}", self.flaw
+        if camera.ended:
+            return Alarm(f"{the_camera} has ended", "Stop. Switch the unit off and on.")
+        if (fault := camera.fault) == STARTING:
+            return Alarm(f"{the_camera} is starting", "Wait for its picture.", passes=True)
+        if fault:
+            what = "is frozen" if fault.startswith(FROZEN) else "gives no picture"
+            do = "Stop. Check its cable. If it is not back in a minute, switch the unit off and on."
+            return Alarm(f"{the_camera} {what}", do, detail=f"{self.label.capitalize()}: {fault}.")
+        if time.monotonic() - self.station.alive_s > _STALLED_S:
+            return Alarm("Counting is stuck", "Stop. The unit restarts within a minute.")
+        if flaw in _BLIND_ADVICE and time.monotonic() - self._clear_s > _BLIND_S:
+            return Alarm(f"{the_camera}'s picture is {flaw}", _BLIND_ADVICE[flaw])
+        return None

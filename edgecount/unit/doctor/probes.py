@@ -1,0 +1,75 @@
+"""Questions about libraries that may crash or hang, each asked in a process of its own."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from edgecount.errors import EdgecountError
+
+_LONGEST_S = 600
+
+
+class ProbeError(Exception):
+    pass
+
+
+def numpy_version() -> str:
+    import numpy
+
+    return numpy.__version__
+
+
+def opencv() -> dict[str, Any]:
+    import cv2
+
+    from edgecount.capture.camera_process import has_gstreamer
+
+    return {"version": cv2.__version__, "file": cv2.__file__, "gstreamer": has_gstreamer()}
+
+
+def tensorrt_version() -> str:
+    import tensorrt  # noqa: F401  (by itself, for its own error)
+
+    from edgecount.runtime.backends.trt_library import load_tensorrt
+
+    return str(load_tensorrt().__version__)
+
+
+def cuda() -> dict[str, Any]:
+    from edgecount.runtime.backends.trt_library import cuda_facts
+
+    return cuda_facts()
+
+
+def running_model(model: str, backend: Any, precision: Any) -> dict[str, Any]:
+    from edgecount.export.recheck import recheck
+    from edgecount.runtime.model import open_model
+
+    return recheck(open_model(model), backend, precision)._asdict()
+
+
+def ask(probe: Callable[..., Any], *arguments: str | None) -> Any:
+    """What that function of this module returns there. A failure raises its last words."""
+    command = [sys.executable, "-c", f"from {__name__} import answer; answer()"]
+    question = json.dumps([probe.__name__, *arguments])
+    try:
+        ran = subprocess.run(
+            command, input=question, capture_output=True, text=True, timeout=_LONGEST_S
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ProbeError("it hangs") from error
+    lines = (ran.stderr if ran.returncode else ran.stdout).strip().splitlines()
+    if ran.returncode or not lines:
+        crashed = ran.returncode < 0 or not lines
+        raise ProbeError(f"it crashes ({ran.returncode})" if crashed else lines[-1])
+    return json.loads(lines[-1])
+
+
+def answer() -> None:
+    name, *arguments = json.load(sys.stdin)
+    try:
+        print(json.dumps(globals()[name](*arguments)))
+    except EdgecountError as error:
+        sys.exit(str(error))

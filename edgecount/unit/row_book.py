@@ -1,0 +1,92 @@
+"""The rows of the survey in use, as the driver marks, undoes and renames them."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+
+from edgecount.errors import EdgecountError
+from edgecount.files import write_whole
+from edgecount.survey import marks
+from edgecount.survey.store import SurveyError, reading
+from edgecount.survey.writer import SurveyWriter
+from edgecount.unit import row_names
+from edgecount.unit.live import LiveRun
+from edgecount.unit.shelf import Shelf
+
+_DOUBLE_TAP_S = 3.0
+
+
+class RowBook:
+    def __init__(
+        self, shelf: Shelf, writing: Callable[[], AbstractContextManager[SurveyWriter]]
+    ) -> None:
+        """`writing` gives the writer of the survey in use, whether or not it is recording."""
+        self._shelf, self._writing = shelf, writing
+        self._waiting_file = shelf.folder / ".next-row"
+        self._last_tap = "", -_DOUBLE_TAP_S
+        self.done: list[str] = []
+        """The last is the row that is being driven."""
+        self.reload()
+
+    @property
+    def waiting(self) -> str | None:
+        """A row that was named while stopped. It begins with the next recording."""
+        with suppress(FileNotFoundError):
+            return self._waiting_file.read_text("utf-8", "replace")
+        return None
+
+    def reload(self) -> None:
+        try:
+            with reading(self._shelf.current) as survey:
+                self.done = marks.row_names(survey)
+        except (SurveyError, OSError):  # which recording will report
+            self.done = []
+
+    def forget_waiting(self) -> None:
+        self._waiting_file.unlink(missing_ok=True)
+
+    def begin(self, run: LiveRun) -> None:
+        """As a recording starts."""
+        self.reload()
+        if (name := self.waiting) and self.done[-1:] != [name]:
+            run.mark_row(name, 0.0)
+            self.reload()
+        self.forget_waiting()
+
+    def mark(self, typed: str, time_s: float, recording: LiveRun | None) -> None:
+        """With no name typed it counts up."""
+        typed = row_names.tidied(typed)
+        if typed == self._last_tap[0] and time_s - self._last_tap[1] < _DOUBLE_TAP_S:
+            return
+        name = row_names.as_spelt_before(typed, self.done) or row_names.next_name(self.done)
+        if recording:
+            recording.mark_row(name, time_s)
+            self._last_tap = typed, time_s
+            self.reload()
+        else:
+            write_whole(self._waiting_file, name.encode())
+
+    def undo(self, name: str) -> None:
+        """`name` is the row that the driver saw as last, which another phone may have changed."""
+        if name != (self.waiting or next(reversed(self.done), None)):
+            raise EdgecountError(f"Row {name} is not the last one, so it was not undone.")
+        if self.waiting:
+            self.forget_waiting()
+        else:
+            with self._writing() as writer:
+                marks.remove_last_mark(writer)
+        self._last_tap = "", -_DOUBLE_TAP_S
+        self.reload()
+
+    def rename(self, old: str, typed: str) -> None:
+        """Of a name that was used twice, only the later is changed, which parts the two rows."""
+        if old not in self.done:
+            raise EdgecountError(f"There is no row {old} to rename.")
+        if not (name := row_names.tidied(typed)):
+            raise EdgecountError("A row needs a name.")
+        index = len(self.done) - 1 - self.done[::-1].index(old)
+        others = [*self.done[:index], *self.done[index + 1 :], self.waiting or ""]
+        if name.casefold() in map(str.casefold, others):
+            raise EdgecountError(f"There is a row {name} already. Choose another name.")
+        with self._writing() as writer:
+            marks.rename_mark(writer, index, name)
+        self.reload()

@@ -1,0 +1,5 @@
+import sys
+
+from tests.fakes import unit
+
+sys.modules[__name__] = unit.cuda()

@@ -1,0 +1,5 @@
+import sys
+
+from tests.fakes import unit
+
+unit.start(sys.meta_path)
