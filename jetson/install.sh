@@ -120,14 +120,21 @@ self_test() {
     "${command[@]}" serve --config "$config" --check
     settings=$("$release/bin/python" -c 'import sys, tomli
 unit = {key.lower(): value for key, value in tomli.loads(open(sys.argv[1], encoding="utf-8-sig").read()).items()}
-print(unit.get("precision", "fp16").lower(), unit.get("model", "apple-boxes"))' "$config")
-    read -r precision model <<<"$settings"
-    if ! $cpu; then
-        "${command[@]}" export apple --fp16
-        "${command[@]}" export "$model" "--$precision"
+print(unit.get("model", "apple-boxes"))
+print(unit.get("precision", "").lower())' "$config")
+    local model=${settings%%$'\n'*} precision=''
+    [ "$settings" = "$model" ] || precision=${settings##*$'\n'}
+    if ! $cpu; then  # as the service would, so each model keeps the precision that is in use
+        local build=("$release/bin/python" -m edgecount.unit.engine_keeper)
+        for shipped in apple apple-boxes; do
+            [ "$shipped" = "$model" ] || "${build[@]}" "$shipped" ''
+        done
+        "${build[@]}" "$model" "$precision"
     fi
     # The camera and GPS may not be plugged in yet, and are no reason to refuse the software.
-    "${command[@]}" doctor --model "$model" --surveys "$state/surveys"
+    local check=(doctor --model "$model" --surveys "$state/surveys")
+    $cpu || [ -z "$precision" ] || check+=(--precision "$precision")
+    "${command[@]}" "${check[@]}"
 }
 
 point_current_at() {

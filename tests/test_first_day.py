@@ -174,6 +174,14 @@ def test_unattended_int8_goes_on_down_the_ladder(run, trt, fake_cuda, tmp_path, 
         assert (counter.backend.rung, counter(dotted(99)).count) == ("fp16", 30)
 
 
+def test_an_unattended_build_leaves_the_users_folder_alone(run, trt, fake_cuda, toy):
+    run("export", toy, "--fp32", "--out", "mine")
+    before, fake_cuda.sms = open_model("mine").card, 16
+    export_again(open_model("mine"), None, [], unattended=True)
+    with Counter.load("mine") as counter:
+        assert (counter.backend.rung, open_model("mine").card) == ("fp32", before)
+
+
 def test_the_services_engines_are_found_and_never_outrank_the_engineer(
     run, trt, fake_cuda, toy, tmp_path, monkeypatch
 ):

@@ -6,6 +6,8 @@ It needs root, and keeps its disks in FOLDER. `--only` carries on with the last 
 import argparse
 import subprocess
 import sys
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.rehearsal.image import build_image
@@ -15,6 +17,19 @@ from benchmarks.rehearsal.stick import build_stick
 from edgecount.capture.photos import photos_of
 
 _PHOTOS = 10
+
+
+def _passes(step: Callable[[Day], str], day: Day) -> bool:
+    """A run takes over an hour, so one step's failure does not keep the others from being tried."""
+    try:
+        print(f"{step.__name__}: {step(day)}.", flush=True)
+    except Exception:
+        traceback.print_exc()
+        print(day.unit.attempt("journalctl -n 30 -u 'edgecount*'").out, file=sys.stderr, flush=True)
+        if step is Day.install:
+            raise
+        return False
+    return True
 
 
 def main() -> None:
@@ -35,15 +50,13 @@ def main() -> None:
     day = Day(lambda: Machine(folder, disk, stick), photos, given.cuts)
     day.unit = day.boot()
     try:
-        for step in STEPS:
-            if step.__name__ in (given.only or [step.__name__]):
-                print(f"{step.__name__}: {step(day)}.", flush=True)
-    except Exception:
-        print(day.unit.attempt("journalctl -n 40 -u 'edgecount*'").out, file=sys.stderr)
-        raise
+        steps = [step for step in STEPS if not given.only or step.__name__ in given.only]
+        failed = [step.__name__ for step in steps if not _passes(step, day)]
     finally:
         day.unit.shut_down()
-    print("The rehearsal passed." if not given.only else "Those steps passed.")
+    if failed:
+        sys.exit(f"These steps failed: {', '.join(failed)}.")
+    print("Those steps passed." if given.only else "The rehearsal passed.")
 
 
 if __name__ == "__main__":

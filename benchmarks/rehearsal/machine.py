@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _KERNEL_OPTIONS = "root=/dev/vda rw console=ttyAMA0 quiet"
+_CPU = "cortex-a72"  # on a later one, ONNX Runtime uses FP16 instructions, which emulate slowly
 _BOOT_S, _ANSWER_S = 900, 120
 
 
@@ -28,7 +29,7 @@ class Machine:
         self._numbers = itertools.count(1)
         self._qemu = subprocess.Popen(
             [
-                *("qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a76", "-smp", "4"),
+                *("qemu-system-aarch64", "-machine", "virt", "-cpu", _CPU, "-smp", "4"),
                 *("-m", "4096", "-nic", "none", "-display", "none", "-monitor", "none"),
                 *("-serial", f"file:{folder / 'console.log'}"),
                 *("-kernel", folder / "vmlinuz", "-initrd", folder / "initrd.img"),

@@ -17,7 +17,13 @@ _PYTHON = "/opt/edgecount/current/bin/python"
 _AS_ENGINEER = "cd /home/engineer && runuser -u engineer --"
 _SURVEY = "/var/lib/edgecount/surveys/survey-0001.sqlite"
 _IN_SANDBOX = "nsenter -m -t $(systemctl show -P MainPID edgecount) runuser -u edgecount --"
-_PATIENCE_S = 1200
+_VERSION = 'import importlib.metadata as m; print(m.version("onnxruntime"))'
+_ASK_FOR_RESTART = "from edgecount.capture.argus import DaemonRestarts; DaemonRestarts().ask()"
+_INSTALLED_STATE = (
+    "readlink /opt/edgecount/current; ls -R /var/lib/edgecount/exports;"
+    " sha256sum /etc/systemd/system/edgecount* /etc/edgecount/*"
+)
+_PATIENCE_S = 400
 _MOST_LOST_S = 2.0
 _UNDECIDED_FRUIT = 24  # one view's: those that the tracker may yet find false
 
@@ -74,18 +80,18 @@ class Day:
 
     def onnx_runtime(self) -> str:
         """It is only looked at: what it does is a finding, and no step depends on it."""
+        self.unit.run("systemctl stop edgecount")
         found = []
-        for offline in ("", "2 3", "1 2"):
-            for path in ("", "/opt/fakes/gpu"):
-                with_it = f"cores-offline {offline}; PYTHONPATH={path} {_PYTHON}"
-                version = self.unit.run(
-                    f"{with_it} -c \"import importlib.metadata as m; print(m.version('onnxruntime'))\""
-                )
-                ran = self.unit.attempt(f"{with_it} -m edgecount.runtime.backends.ort_health")
+        for path in ("", "/opt/fakes/gpu"):
+            python = f"PYTHONPATH={path} {_PYTHON}"
+            version = self.unit.run(f"{python} -c '{_VERSION}'").strip()
+            for offline in ("2 3", "1 2"):
+                self.unit.run(f"cores-offline {offline}")
+                ran = self.unit.attempt(f"{python} -m edgecount.runtime.backends.ort_health")
                 outcome = (
-                    f"ends with {ran.status}: {ran.err.strip()[-60:]}" if ran.status else "runs"
+                    f"ends with {ran.status}: {ran.err.strip()[-40:]}" if ran.status else "runs"
                 )
-                found.append(f"{version.strip()} with cores [{offline}] offline {outcome}")
+                found.append(f"{version} with cores {offline} offline {outcome}")
         return "; ".join(found)
 
     def export_and_bench(self) -> str:
@@ -103,7 +109,7 @@ class Day:
         )
 
     def count(self) -> str:
-        command = [sys.executable, "-m", "edgecount", "count", *self.photos, "--json"]
+        command = [sys.executable, "-m", "edgecount", "count", *map(str, self.photos), "--json"]
         said = subprocess.check_output([*command, "--backend", "onnxruntime"], text=True)
         here = [json.loads(line)["count"] for line in said.splitlines()]
         engine = [one["count"] for one in self._edgecount("count /media/usb/photos")]
@@ -122,56 +128,53 @@ class Day:
     def usb_camera(self) -> str:
         """On the kernel's own test driver, with no Jetson, since there is no nvvidconv here."""
         self.unit.run("modprobe vivid; udevadm settle; mv /etc/nv_tegra_release /etc/hidden")
-        ran = self.unit.attempt(
-            f"{_AS_ENGINEER} edgecount doctor -m /opt/toy --camera /dev/video0 --sensor-mode 640x480@5 --json"
-        )
-        self.unit.run("mv /etc/hidden /etc/nv_tegra_release; rmmod vivid")
+        camera = "--camera /dev/video0 --sensor-mode 640x480@5"
+        ran = self.unit.attempt(f"{_AS_ENGINEER} edgecount doctor -m /opt/toy {camera} --json")
+        self.unit.run("mv /etc/hidden /etc/nv_tegra_release")
         (check,) = (c for c in json.loads(ran.out)["checks"] if c["name"].startswith("camera"))
         _require(check["status"] != "fail", check)
         return check["found"]
 
     def service(self) -> str:
-        """The toy model has never been exported, so the service must build even its first engine."""
-        self.unit.run(
-            "cat /media/usb/guest/unit.toml >/etc/edgecount/unit.toml; rm -f /var/lib/edgecount/surveys/*"
-        )
-        engines = []
+        """The toy model has never been exported, so the service builds even its first engine."""
+        self.unit.run("systemctl stop edgecount; rm -f /var/lib/edgecount/surveys/*")
+        self.unit.run("cat /media/usb/guest/unit.toml >/etc/edgecount/unit.toml")
         for sms in (8, 16):
-            self.unit.run(
-                f'sed -i \'s/"sms": [0-9]*/"sms": {sms}/\' /etc/fake-unit.json; systemctl restart edgecount'
-            )
+            gpu = json.dumps({"sms": sms, "gpu_library": "/opt/fakes/gpu"})
+            self.unit.run(f"echo '{gpu}' >/etc/fake-unit.json; sync; systemctl restart edgecount")
             self._wait_for(lambda s: "Building the engine." in s["problems"])
-            engines.append(self._wait_until_counting()["engine"])
+            engine = self._wait_until_counting()["engine"]
         kept = self.unit.run("find /var/cache/edgecount -name '*.engine'").split()
         _require(len(kept) == 2, kept)
         refused = self.unit.attempt(f"{_IN_SANDBOX} touch /var/lib/edgecount/exports/x")
         _require("Read-only" in refused.err, refused)
-        return f"in its sandbox it built for 8 and then 16 SMs, kept both, and runs {engines[-1]}"
+        return f"in its sandbox it built for 8 and then 16 SMs, kept both, and runs {engine}"
 
     def argus_restart(self) -> str:
         def daemon() -> str:
             return self.unit.run("systemctl show -P InvocationID nvargus-daemon")
 
-        before = daemon()
-        self.unit.run(
-            f"{_IN_SANDBOX} env EDGECOUNT_REQUESTS=/run/edgecount {_PYTHON} -c 'from edgecount.capture.argus import DaemonRestarts; DaemonRestarts().ask()'"
-        )
-        until(lambda: daemon() != before, 60)
-        _require(
-            self.unit.attempt(f"{_IN_SANDBOX} systemctl restart nvargus-daemon").status, "it may"
-        )
-        time.sleep(30)
+        before, requests = daemon(), "EDGECOUNT_REQUESTS=/run/edgecount"
+        self.unit.run(f"systemctl show -P Environment edgecount | grep -q {requests}")
+        self.unit.run(f"{_IN_SANDBOX} env {requests} {_PYTHON} -c '{_ASK_FOR_RESTART}'")
+        until(lambda: daemon() != before)
+        directly = self.unit.attempt(f"{_IN_SANDBOX} systemctl restart nvargus-daemon")
+        _require(directly.status, "the service's user may restart daemons itself")
+        until(lambda: self.unit.attempt("systemctl is-active edgecount-argus").out == "inactive\n")
         before = daemon()
         self.unit.run("systemctl restart edgecount")
         _require(daemon() == before, "restarting the service restarted the daemon")
-        return "a request from the sandbox restarted the stand-in daemon, which the user itself may not"
+        return "a request from the sandbox restarted the stand-in daemon"
 
     def bad_update(self) -> str:
-        state = "readlink /opt/edgecount/current; cd /etc; sha256sum systemd/system/edgecount* edgecount/*; ls -R /var/lib/edgecount/exports"
-        before = self.unit.run(state)
-        ran = self.unit.attempt(f"{_AS_ENGINEER} sudo bash /media/usb/bad-update/jetson/install.sh")
+        self.unit.run("systemctl start edgecount")
+        before = self.unit.run(_INSTALLED_STATE)
+        install = (
+            "PIP_COMPILE=0 bash /media/usb/bad-update/jetson/install.sh"  # which saves minutes
+        )
+        ran = self.unit.attempt(f"{_AS_ENGINEER} sudo {install}")
         _require(ran.status == 1 and "The one before it is running" in ran.err, ran)
-        _require("edgecount.service" in ran.err and self.unit.run(state) == before, ran)
+        _require("edgecount.service" in ran.err and self.unit.run(_INSTALLED_STATE) == before, ran)
         self._wait_until_counting()
         return "its service did not start, and the release and engines from before count again"
 
@@ -210,12 +213,12 @@ class Day:
 
 STEPS = (
     Day.install,
+    Day.service,
+    Day.argus_restart,
+    Day.power_cuts,
+    Day.bad_update,
     Day.onnx_runtime,
     Day.export_and_bench,
     Day.count,
     Day.usb_camera,
-    Day.service,
-    Day.argus_restart,
-    Day.bad_update,
-    Day.power_cuts,
 )

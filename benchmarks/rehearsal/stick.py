@@ -20,8 +20,11 @@ _MAKE_TOY = "import sys, pathlib, tests.toys; tests.toys.save_toy(pathlib.Path(s
 
 def _bundle(folder: Path) -> None:
     (pins := folder / "pins.txt").write_text(_JETPACK_6_ONNXRUNTIME)
-    command = [sys.executable, PROJECT / "jetson/bundle.py", folder / "bundle", "--python", "3.11"]
-    subprocess.run(command, check=True, env=os.environ | {"PIP_CONSTRAINT": str(pins)})
+    subprocess.run(
+        [sys.executable, PROJECT / "jetson/bundle.py", folder / "bundle", "--python", "3.11"],
+        check=True,
+        env=os.environ | {"PIP_CONSTRAINT": str(pins)},
+    )
 
 
 def _bad_update(folder: Path) -> None:
@@ -43,11 +46,11 @@ def _endless_row(folder: Path) -> None:
     red = np.zeros((_VIEW_WH[1], _ROW_PX), np.float32)
     x, y = (grid + rng.integers(-12, 12, grid.shape)).T
     red[y, x] = 1
-    red = cv2.GaussianBlur(red, (0, 0), 3)
+    dots = cv2.GaussianBlur(red, (0, 0), 3)
     row = np.repeat(
         np.kron(rng.integers(64, 114, (24, _ROW_PX // 8)), np.ones((8, 8)))[..., None], 3, 2
     )
-    row[..., 2] += 140 * red / red.max()
+    row[..., 2] += 140 * dots / dots.max()
     for number, left in enumerate(range(0, _ROW_PX, _STEP_PX)):
         cv2.imwrite(
             str(folder / f"{number}.png"), np.roll(row, -left, 1)[:, : _VIEW_WH[0]].astype(np.uint8)

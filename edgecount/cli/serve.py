@@ -54,7 +54,7 @@ def serve(
     from edgecount.capture.gps_receiver import Receiver, check_receiver
     from edgecount.cli.scan_live import stopped_by_signals
     from edgecount.runtime.model import open_model
-    from edgecount.unit.engine_keeper import wait_for_engine
+    from edgecount.unit.engine_keeper import open_with_engine
     from edgecount.unit.server import open_server
     from edgecount.unit.service import Service
     from edgecount.unit.shelf import Shelf
@@ -84,7 +84,15 @@ def serve(
         server = open_server(create_app(service, token or None), listen, port)
         threading.Thread(target=server.run, daemon=True).start()
         _log.info("The page is at http://%s:%s/", listen, server.getsockname()[1])
-        loading = model, backend, precision
-        wait_for_engine(loading, shutdown, service.show_not_ready)
-        if not shutdown.is_set():
-            service.run(rig.open_stations(owned, camera, bool(gps), loading, zoom), shutdown)
+        stations = open_with_engine(
+            lambda opened: rig.open_stations(
+                opened, camera, bool(gps), (model, backend, precision), zoom
+            ),
+            model,
+            precision,
+            owned,
+            shutdown,
+            service.show_not_ready,
+        )
+        if stations:
+            service.run(stations, shutdown)

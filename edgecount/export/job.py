@@ -13,7 +13,13 @@ from edgecount.export.request import Request
 from edgecount.runtime.card import Card, Precision, StoredEngine
 from edgecount.runtime.model import CARD_NAME, SHIPPED, Model, open_model, save_card, store_file
 from edgecount.runtime.rungs import RUNGS
-from edgecount.runtime.store import export_folder, exports_of, is_in_store, put_in_use
+from edgecount.runtime.store import (
+    export_folder,
+    exports_of,
+    is_in_store,
+    put_in_use,
+    stored_folder,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -56,12 +62,17 @@ def export_model(model: Model, request: Request, out: Path) -> Model:
 def export_again(
     model: Model, precision: Precision | None, images: list[Path], unattended: bool = False
 ) -> Model:
-    """The export that is in use, with its ranges and limits, and an engine for this machine now."""
+    """The export that is in use, with its ranges and limits, and an engine for this machine now.
+
+    An `unattended` one goes to the store, and leaves a user's own folder as it is: an update that
+    is rolled back must find it in the format that it knows.
+    """
     before = next(iter(exports_of(model, precision)), None)
     precision = before.card.precision if before else precision or "fp16"
     limits = limits_of((before or model).card, precision)
     request = Request(precision, limits, images, calibrates=False, unattended=unattended)
-    export = export_model(before or model, request, export_folder(model, precision))
+    out = stored_folder(model, precision) if unattended else export_folder(model, precision)
+    export = export_model(before or model, request, out)
     if not exports_of(model):
         put_in_use(export)
     return export

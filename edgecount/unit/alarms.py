@@ -10,10 +10,11 @@ from edgecount.unit.live import Station
 
 _STALLED_S = 5.0
 _BLIND_S = 1.5  # a branch across the lens is over sooner
+_NO_PICTURE_ADVICE = "Stop driving. Check its cable. After a minute, switch the unit off and on."
 _BLIND_ADVICE: dict[Flaw, str] = {
-    "dark": "Stop. Uncover the lens, or wait for more light.",
-    "blown out": "Stop. Shade the lens from the sun.",
-    "blank": "Stop. Clean the lens, and see that it faces the trees.",
+    "dark": "Stop driving. Uncover the lens, or wait for more light.",
+    "blown out": "Stop driving. Shade the lens from the sun.",
+    "blank": "Stop driving. Clean the lens, and see that it faces the trees.",
 }
 
 
@@ -46,15 +47,15 @@ class StationWatch:
     def alarm(self) -> Alarm | None:
         camera, the_camera, flaw = self.station.camera, f"The {self.label}", self.flaw
         if camera.ended:
-            return Alarm(f"{the_camera} has ended", "Stop. Switch the unit off and on.")
+            return Alarm(f"{the_camera} has ended", "Stop driving. Switch the unit off and on.")
         if (fault := camera.fault) == STARTING:
             return Alarm(f"{the_camera} is starting", "Wait for its picture.", passes=True)
         if fault:
             what = "is frozen" if fault.startswith(FROZEN) else "gives no picture"
-            do = "Stop. Check its cable. If it is not back in a minute, switch the unit off and on."
-            return Alarm(f"{the_camera} {what}", do, detail=f"{self.label.capitalize()}: {fault}.")
+            detail = f"{self.label.capitalize()}: {fault}."
+            return Alarm(f"{the_camera} {what}", _NO_PICTURE_ADVICE, detail=detail)
         if time.monotonic() - self.station.alive_s > _STALLED_S:
-            return Alarm("Counting is stuck", "Stop. The unit restarts within a minute.")
+            return Alarm("Counting is stuck", "Stop driving. The unit restarts within a minute.")
         if flaw in _BLIND_ADVICE and time.monotonic() - self._clear_s > _BLIND_S:
             return Alarm(f"{the_camera}'s picture is {flaw}", _BLIND_ADVICE[flaw])
         return None

@@ -1,7 +1,7 @@
 """Seeing to it that the service has an engine, after a change of power mode, TensorRT or GPU.
 
 The build runs in a process of its own: TensorRT can crash or run out of memory, and the page must
-outlive that.
+outlive that. The installer runs the same: python -m edgecount.unit.engine_keeper MODEL PRECISION
 """
 
 import logging
@@ -10,10 +10,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import cast
+from contextlib import ExitStack
+from typing import TypeVar, cast
 
 from edgecount.errors import EdgecountError
-from edgecount.runtime.backends.choose import BackendName, open_backend
 from edgecount.runtime.backends.trt import NoEngineError
 from edgecount.runtime.card import Precision
 from edgecount.runtime.model import open_model
@@ -21,6 +21,8 @@ from edgecount.unit import systemd
 from edgecount.unit.alarms import Alarm
 
 _log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _POLL_S = 0.25
 _BETWEEN_TRIES_S = (15.0, 600.0)
@@ -48,23 +50,27 @@ def _build(model: str, precision: Precision | None, shutdown: threading.Event) -
         raise EdgecountError(said or "the build crashed, hung or ran out of memory.")
 
 
-def wait_for_engine(
-    loading: tuple[str, BackendName, Precision | None],
+def open_with_engine(
+    open_it: Callable[[ExitStack], T],
+    model: str,
+    precision: Precision | None,
+    owned: ExitStack,
     shutdown: threading.Event,
     show: Callable[[Alarm], None],
-) -> None:
-    """Returns when the model loads, or at `shutdown`. `show` is told why it does not yet."""
-    model, backend, precision = loading
+) -> T | None:
+    """What `open_it` opens once the model loads, or None at `shutdown`. `show` is told why not."""
     pause_s, is_built = _BETWEEN_TRIES_S[0], False
     while not shutdown.is_set():
         try:
             try:
-                open_backend(open_model(model), backend, precision, brief=True).close()
-                return
+                with ExitStack() as attempt:
+                    opened = open_it(attempt)
+                    owned.push(attempt.pop_all())
+                return opened
             except NoEngineError as error:
                 if is_built:
                     raise
-                _log.warning("Building an engine, since %s", str(error).partition(". ")[0] + ".")
+                _log.warning("Building an engine, since %s.", str(error).partition(". ")[0])
             show(_BUILDING)
             systemd.notify("READY=1")  # TensorRT and the GPU work, so the release is sound
             _build(model, precision, shutdown)
@@ -77,6 +83,7 @@ def wait_for_engine(
             show(Alarm("The unit cannot count", do, detail=str(error)))
             _wait(shutdown, pause_s, lambda: False)
             pause_s, is_built = min(2 * pause_s, _BETWEEN_TRIES_S[1]), False
+    return None
 
 
 def _main(model: str, precision: str) -> None:

@@ -22,7 +22,6 @@ class RowBook:
         """`writing` gives the writer of the survey in use, whether or not it is recording."""
         self._shelf, self._writing = shelf, writing
         self._waiting_file = shelf.folder / ".next-row"
-        self._last_tap = "", -_DOUBLE_TAP_S
         self.done: list[str] = []
         """The last is the row that is being driven."""
         self.reload()
@@ -35,6 +34,7 @@ class RowBook:
         return None
 
     def reload(self) -> None:
+        self._last_tap = "", -_DOUBLE_TAP_S
         try:
             with reading(self._shelf.current) as survey:
                 self.done = marks.row_names(survey)
@@ -60,8 +60,8 @@ class RowBook:
         name = row_names.as_spelt_before(typed, self.done) or row_names.next_name(self.done)
         if recording:
             recording.mark_row(name, time_s)
-            self._last_tap = typed, time_s
             self.reload()
+            self._last_tap = typed, time_s
         else:
             write_whole(self._waiting_file, name.encode())
 
@@ -74,7 +74,6 @@ class RowBook:
         else:
             with self._writing() as writer:
                 marks.remove_last_mark(writer)
-        self._last_tap = "", -_DOUBLE_TAP_S
         self.reload()
 
     def rename(self, old: str, typed: str) -> None:

@@ -152,7 +152,7 @@ class Service:
         """All that keeps fruit from being counted, with what needs the driver first."""
         found = [self._not_ready] if self._not_ready else [w.alarm() for w in self._watches]
         if self._error:
-            do = "Stop. Press Start; if that fails, call the engineer."
+            do = "Stop driving. Press Start; if that fails, call the engineer."
             found.append(
                 Alarm("Recording has stopped", do, detail=f"Recording stopped: {self._error}")
             )

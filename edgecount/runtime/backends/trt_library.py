@@ -51,15 +51,6 @@ def gpu_or_none() -> str:
         return NO_GPU
 
 
-def cuda_facts() -> dict[str, Any]:
-    cuda = Cuda()
-    return {
-        "gpu": cuda.gpu(),
-        "bindings": cuda.version("Runtime"),
-        "driver": cuda.version("Driver"),
-    }
-
-
 def this_build(trt: Any, gpu: str) -> EngineBuild:
     version = f"RTX {trt.__version__}" if "rtx" in trt.__name__ else trt.__version__
     return EngineBuild(tensorrt=version, gpu=gpu, options=BUILD_OPTIONS)

@@ -28,7 +28,7 @@ def examine(unit: Unit) -> Iterator[Check]:
             yield check()
     else:
         for name in ("JetPack", "TensorRT", "CUDA bindings", "power mode"):
-            yield Check(name, "skip", "this is not a Jetson")
+            yield Check(name, "skip", "this is not a Jetson", needed=name != "power mode")
     yield from software.opencv(on_jetson or bool(kinds & {"csi", "pipeline"}))
     if on_jetson:
         yield software.nvidia_gstreamer(bool(kinds - {"pipeline"}))

@@ -30,17 +30,15 @@ def opencv() -> dict[str, Any]:
 
 
 def tensorrt_version() -> str:
-    import tensorrt  # noqa: F401  (by itself, for its own error)
+    from edgecount.runtime.backends import facts
 
-    from edgecount.runtime.backends.trt_library import load_tensorrt
-
-    return str(load_tensorrt().__version__)
+    return facts.tensorrt_version()
 
 
 def cuda() -> dict[str, Any]:
-    from edgecount.runtime.backends.trt_library import cuda_facts
+    from edgecount.runtime.backends import facts
 
-    return cuda_facts()
+    return facts.cuda_facts()
 
 
 def running_model(model: str, backend: Any, precision: Any) -> dict[str, Any]:

@@ -53,7 +53,7 @@ function keepList(list, keys, make) {
 
 function barNow() {
   if (performance.now() - heardMs > LOST_AFTER_MS) {
-    return { look: "lost", what: "No contact with the unit", advice: "Stop. Check its power, and this phone's Wi-Fi." };
+    return { look: "lost", what: "No contact with the unit", advice: "Stop driving. Check its power, and this phone's Wi-Fi." };
   }
   if (!unit) return { look: "", what: "Connecting…" };
   const [alarm] = unit.alarms;
