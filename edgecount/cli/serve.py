@@ -82,7 +82,12 @@ def serve(
         receiver = owned.enter_context(closing(Receiver(gps))) if gps else None
         service = Service(receiver, Shelf(surveys), keyframes_mb, record)
         server = open_server(create_app(service, token or None), listen, port)
-        threading.Thread(target=server.run, daemon=True).start()
+
+        def answer() -> None:
+            service.wait_for_news()
+            server.run()
+
+        threading.Thread(target=answer, daemon=True).start()
         _log.info("The page is at http://%s:%s/", listen, server.getsockname()[1])
         stations = open_with_engine(
             lambda opened: rig.open_stations(

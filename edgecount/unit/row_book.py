@@ -55,7 +55,8 @@ class RowBook:
     def mark(self, typed: str, time_s: float, recording: LiveRun | None) -> None:
         """With no name typed it counts up."""
         typed = row_names.tidied(typed)
-        if typed == self._last_tap[0] and time_s - self._last_tap[1] < _DOUBLE_TAP_S:
+        last_typed, last_s = self._last_tap
+        if recording and typed == last_typed and time_s - last_s < _DOUBLE_TAP_S:
             return
         name = row_names.as_spelt_before(typed, self.done) or row_names.next_name(self.done)
         if recording:

@@ -28,7 +28,7 @@ from edgecount.unit.viewfinder import Viewfinder
 
 _log = logging.getLogger(__name__)
 
-_STUCK_S = 20.0
+_STUCK_S, _USUAL_START_S = 20.0, 15.0
 _STARTING = Alarm("The unit is starting", "Do not drive yet.", passes=True)
 
 
@@ -45,9 +45,15 @@ class Service:
         self._run: LiveRun | None = None
         self._error: str | None = None
         self._interrupt, self._running = threading.Event(), threading.Event()
+        self._has_news = threading.Event()
 
     def show_not_ready(self, why: Alarm) -> None:
         self._not_ready = why
+        self._has_news.set()
+
+    def wait_for_news(self) -> None:
+        """Until it counts or says why not, so that an early request finds the cameras listed."""
+        self._has_news.wait(_USUAL_START_S)
 
     def run(
         self,
@@ -80,6 +86,7 @@ class Service:
                     )
                     self._run, self._not_ready = run, None
                     self._running.set()
+                    self._has_news.set()
                     notify("READY=1")
                     run.run(self._interrupt, tick, on_frame=on_frame)
             except (SurveyError, OSError) as error:
