@@ -146,9 +146,8 @@ class Camera:
                     fault = "it stopped sending" if isinstance(error, OSError) else str(error)
             if not (self.fault or self.settings.ends):  # now, since ending it can take seconds
                 self._fail(fault)
-            with suppress(
-                subprocess.TimeoutExpired
-            ):  # with the link closed, it releases the camera
+            # With the link closed, it releases the camera and ends.
+            with suppress(subprocess.TimeoutExpired):
                 status = child.wait(RELEASE_S if self.settings.kind == "csi" else _ENDING_S)
                 self.ended = status == ENDED and self.settings.ends
             child.kill()

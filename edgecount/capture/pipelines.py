@@ -85,7 +85,7 @@ class CameraSettings:
     @property
     def may_repeat_frames(self) -> bool:
         """Whether it comes through a video codec, which repeats a frame of a still scene."""
-        return bool(re.search(r"^rtsp|rtspsrc|26[45]", self.source, re.I)) and self.kind != "usb"
+        return bool(re.search(r"^rtsp|rtspsrc|h26[45]", self.source, re.I)) and self.kind != "usb"
 
     @property
     def ends(self) -> bool:
