@@ -23,6 +23,10 @@ _INSTALLED_STATE = (
     "readlink /opt/edgecount/current; ls -R /var/lib/edgecount/exports;"
     " sha256sum /etc/systemd/system/edgecount* /etc/edgecount/*"
 )
+_PATIENT_SYSTEMD = (  # an emulated start takes most of the two minutes that a real one is given
+    "d=/etc/systemd/system/service.d; mkdir -p $d;"
+    " printf '[Service]\\nTimeoutStartSec=600\\n' >$d/emulated.conf; systemctl daemon-reload"
+)
 _PATIENCE_S = 400
 _MOST_LOST_S = 2.0
 _UNDECIDED_FRUIT = 24  # one view's: those that the tracker may yet find false
@@ -167,16 +171,16 @@ class Day:
         return "a request from the sandbox restarted the stand-in daemon"
 
     def bad_update(self) -> str:
-        self.unit.run("systemctl start edgecount")
+        """To save time it compiles nothing ahead, and with --cpu builds no engine again."""
+        self.unit.run(f"systemctl stop edgecount; {_PATIENT_SYSTEMD}")
+        self._edgecount("export /opt/toy --fp16")
         before = self.unit.run(_INSTALLED_STATE)
-        install = (
-            "PIP_COMPILE=0 bash /media/usb/bad-update/jetson/install.sh"  # which saves minutes
-        )
+        install = "PIP_COMPILE=0 bash /media/usb/bad-update/jetson/install.sh --cpu"
         ran = self.unit.attempt(f"{_AS_ENGINEER} sudo {install}")
         _require(ran.status == 1 and "The one before it is running" in ran.err, ran)
         _require("edgecount.service" in ran.err and self.unit.run(_INSTALLED_STATE) == before, ran)
         self._wait_until_counting()
-        return "its service did not start, and the release and engines from before count again"
+        return "its service did not start, and the release from before counts again"
 
     def power_cuts(self) -> str:
         rng, lost_s, unsynced_lost = random.Random(0), [], 0
