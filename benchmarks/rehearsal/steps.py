@@ -132,6 +132,7 @@ class Day:
     def usb_camera(self) -> str:
         """On the kernel's own test driver, with no Jetson, since there is no nvvidconv here."""
         self.unit.run("modprobe vivid; udevadm settle; mv /etc/nv_tegra_release /etc/hidden")
+        self.unit.run("v4l2-ctl -c horizontal_movement=6")  # still colour bars are a frozen camera
         camera = "--camera /dev/video0 --sensor-mode 640x480@5"
         ran = self.unit.attempt(f"{_AS_ENGINEER} edgecount doctor -m /opt/toy {camera} --json")
         self.unit.run("mv /etc/hidden /etc/nv_tegra_release")
