@@ -5,7 +5,6 @@ as it opens a session (microsoft/onnxruntime#24221 and #25103).
 """
 
 import functools
-import importlib
 import subprocess
 import sys
 
@@ -39,7 +38,7 @@ def onnxruntime_fault() -> str | None:
     if (is_jetson() or _has_cores_offline()) and (fault := _fault_in_a_child()):
         return fault
     try:
-        importlib.import_module("onnxruntime")
+        import onnxruntime  # noqa: F401
     except ImportError as error:
         return f"it cannot be imported ({error})"
     return None
