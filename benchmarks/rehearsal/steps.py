@@ -23,11 +23,7 @@ _INSTALLED_STATE = (
     "readlink /opt/edgecount/current; ls -R /var/lib/edgecount/exports;"
     " sha256sum /etc/systemd/system/edgecount* /etc/edgecount/*"
 )
-_PATIENT_SYSTEMD = (  # an emulated start takes most of the two minutes that a real one is given
-    "d=/etc/systemd/system/service.d; mkdir -p $d;"
-    " printf '[Service]\\nTimeoutStartSec=600\\n' >$d/emulated.conf; systemctl daemon-reload"
-)
-_PATIENCE_S = 400
+_PATIENCE_S = 600
 _MOST_LOST_S = 2.0
 _UNDECIDED_FRUIT = 24  # one view's: those that the tracker may yet find false
 
@@ -173,7 +169,7 @@ class Day:
 
     def bad_update(self) -> str:
         """To save time it compiles nothing ahead, and with --cpu builds no engine again."""
-        self.unit.run(f"systemctl stop edgecount; {_PATIENT_SYSTEMD}")
+        self.unit.run("systemctl stop edgecount")
         self._edgecount("export /opt/toy --fp16")
         before = self.unit.run(_INSTALLED_STATE)
         install = "PIP_COMPILE=0 bash /media/usb/bad-update/jetson/install.sh --cpu"

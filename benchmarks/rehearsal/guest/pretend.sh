@@ -17,6 +17,11 @@ for core; do echo 0 >/sys/devices/system/cpu/cpu$core/online; done
 END
 chmod +x /usr/local/bin/cores-offline
 
+# An emulated start takes most of the two minutes that a real one is given.
+mkdir -p /etc/systemd/system/service.d
+printf '[Service]\nTimeoutStartSec=600\n' >/etc/systemd/system/service.d/emulated.conf
+systemctl daemon-reload
+
 service() {
     printf '[Unit]\nBefore=edgecount.service\n[Service]\nType=%s\nExecStart=%s\n[Install]\nWantedBy=multi-user.target\n' \
         "$2" "$3" >"/etc/systemd/system/$1.service"
