@@ -26,8 +26,8 @@ import numpy as np
 import pynmea2
 
 from benchmarks.programs import free_port, listening, rtsp_server, running, until
-from edgecount.demo.orchard import draw_scene
 from edgecount.survey.store import reading
+from edgecount.synthetic.orchard import draw_scene
 
 _LENGTH_PX, _SIZE_WH = 5120, (1280, 720)
 _QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import onnx
 
-from edgecount.capture.photos import photos_of, read_photo
 from edgecount.export import gate
 from edgecount.export.half import to_half
 from edgecount.export.probes import as_input
 from edgecount.runtime.model import open_model
+from edgecount.sources.photos import photos_of, read_photo
 
 _CROP = slice(None), slice(192, 448), slice(384, 640)
 

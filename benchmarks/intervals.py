@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from edgecount import Counter
-from edgecount.evaluation.photos import score_photo, summarise
-from edgecount.labels.discover import read_labels
+from edgecount.modelling.evaluation.photos import score_photo, summarise
+from edgecount.modelling.labels.discover import read_labels
 
 _DRAWS = 2000
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.simulated_row import SimulatedRow, spoiled
 from edgecount import RowCounter
+from edgecount.synthetic.box_row import SimulatedRow, spoiled
 
 _SIZE_WH, _STEP_PX = (1920, 1080), 40
 

@@ -12,16 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.simulated_block import SimulatedBlock
-from edgecount.survey.estimate import estimate, suggest
-from edgecount.survey.hand_counts import HandCount
-from edgecount.survey.passes import read_drives
-from edgecount.survey.rows.ground import as_line
-from edgecount.survey.rows.layout import Block, Row
-from edgecount.survey.rows.survey_rows import lay_out
-from edgecount.survey.rows.tally import RowTally, Side, Tally
+from edgecount.report.estimate import estimate, suggest
+from edgecount.report.hand_counts import HandCount
+from edgecount.report.rows.ground import as_line
+from edgecount.report.rows.layout import Block, Row
+from edgecount.report.rows.survey_rows import lay_out
+from edgecount.report.rows.tally import RowTally, SideTally, Tally
+from edgecount.survey.reader import read_drives
+from edgecount.survey.records import Side
+from edgecount.synthetic.surveyed_block import SimulatedBlock
 
-PATTERNS = {
+PATTERNS: dict[str, tuple[list[int], tuple[Side, ...]]] = {
     "every alley": (list(range(21)), ("left", "right")),
     "every second, then the rest": ([*range(0, 21, 2), *range(19, 0, -2)], ("left", "right")),
     "one camera, each alley twice": ([n for n in range(21) for _ in range(2)], ("left",)),
@@ -69,7 +70,9 @@ def covers(seed: int, suggested: bool) -> bool:
         shows = 0.3 * vigour**-0.15 * np.exp(rng.normal(0, 0.1, 10))
         for side in row.sides:
             seen = rng.binomial(fruit, (shows * np.exp(rng.normal(0, 0.08, 10))).clip(max=1))
-            tally.sides[side] = Side(np.repeat(np.arange(5.0, 100, 10), seen), np.ones(200, bool))
+            tally.sides[side] = SideTally(
+                np.repeat(np.arange(5.0, 100, 10), seen), np.ones(200, bool)
+            )
         tallies.append(tally)
         truth |= {(tally, index): count for index, count in enumerate(fruit)}
     places = list(truth)

@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 
 from edgecount import Counter
-from edgecount.capture.photos import read_photo
-from edgecount.evaluation.counts import count_errors
-from edgecount.labels.discover import read_labels
-from edgecount.runtime.framing import PAD_GREY, halved
+from edgecount.common.pictures import PAD_GREY, halved
+from edgecount.modelling.evaluation.counts import count_errors
+from edgecount.modelling.labels.discover import read_labels
+from edgecount.sources.photos import read_photo
 
 _GAMMA = 2.2
 

@@ -15,11 +15,11 @@ import torch
 from skimage.feature import peak_local_max
 
 from edgecount import Counter, RowCounter
-from edgecount.bench.projection import project_ms
-from edgecount.demo.orchard import draw_scene
-from edgecount.networks.agregnet import AgRegNet
+from edgecount.modelling.networks.agregnet import AgRegNet
 from edgecount.runtime.backends.ort import open_session
-from edgecount.tracking.detectors import DOUBTFUL_SHARE
+from edgecount.runtime.video_detector import DOUBTFUL_SHARE
+from edgecount.synthetic.orchard import draw_scene
+from edgecount.unit.bench.projection import project_ms
 
 _SIZE_WH, _FRUIT, _STEP_PX = (1024, 768), 100, 26
 _FRAMES, _WARM_UP, _PAPER_EVERY = 130, 10, 40
@@ -70,13 +70,12 @@ def main() -> None:
         planes = cv2.dnn.blobFromImage(bgr, 1 / 255, swapRB=True)
         timed("apple, whole frame", apple, bgr)
         timed("YOLO11n, network alone", yolo.run, None, {"images": planes})
-        boxes.stage_s.clear()
-        look = boxes.look(bgr, 1.0, DOUBTFUL_SHARE * threshold)
-        timed("motion and matching", row.update, look.found, bgr)
-        ms["resize and peaks"].append(
-            1000 * (sum(boxes.stage_s.values()) - boxes.stage_s["inference"])
-        )
-        in_view.append(look.sure)
+        boxes.take_stage_times()
+        inference = boxes.infer(bgr, 1.0, DOUBTFUL_SHARE * threshold)
+        timed("motion and matching", row.update, inference.found, bgr)
+        stages_s = boxes.take_stage_times()
+        ms["resize and peaks"].append(1000 * (sum(stages_s.values()) - stages_s["inference"]))
+        in_view.append(inference.sure)
         if number % _PAPER_EVERY == 0:
             timed("the paper's pipeline", paper, bgr)
     p50 = {name: float(np.median(values)) for name, values in ms.items()}

@@ -16,12 +16,13 @@ import supervision
 import trackers
 from trackers.eval import aggregate_identity_metrics, compute_identity_metrics
 
-from benchmarks.simulated_row import spoiled
 from edgecount import Counter, Found, RowCounter
-from edgecount.capture.sequence import Frame, open_sequence
-from edgecount.evaluation.boxes import overlaps
-from edgecount.labels.identities import Identities, labelled_sequences
-from edgecount.tracking.detectors import GivenDetections, ModelDetector
+from edgecount.modelling.evaluation.boxes import overlaps
+from edgecount.modelling.labels.identities import Identities, labelled_sequences
+from edgecount.scanning.detectors import GivenDetections, ModelDetector
+from edgecount.sources.frames import Frame
+from edgecount.sources.recordings import open_recording
+from edgecount.synthetic.box_row import spoiled
 
 PEERS = {
     "ByteTrack": trackers.ByteTrackTracker,
@@ -60,13 +61,13 @@ def peer(
 
 
 def runs(folder: Path, seeds: int, counter: Counter | None) -> Iterator[dict[str, Tracks]]:
-    sequence = open_sequence(folder)
+    sequence = open_recording(folder)
     fps = sequence.fps or 30
     if seeds and fps < 29:
         return
     frames = list(sequence.frames())
     detector = ModelDetector(counter) if counter else GivenDetections(folder / "det/det.txt")
-    plain, threshold = [detector(frame) for frame in frames], detector.threshold
+    plain, threshold = [detector(frame) for frame in frames], detector.record["threshold"]
     for found in [list(spoiled(plain, frames[0].size_wh, seed)) for seed in range(seeds)] or [
         plain
     ]:

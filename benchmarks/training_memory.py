@@ -11,9 +11,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgecount.capture.photos import read_photo
-from edgecount.labels.discover import read_labels
-from edgecount.tables import write_csv
+from edgecount.common.csv_files import write_csv
+from edgecount.modelling.labels.discover import read_labels
+from edgecount.sources.photos import read_photo
 
 _STEPS = 400  # small ones, and enough to visit every photo
 

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.programs import PROJECT
 from edgecount.cli.main import main
-from edgecount.device import jetson
+from edgecount.common import machine
 from edgecount.runtime.backends import trt_library
 from edgecount.runtime.backends.cuda import Cuda
 from edgecount.runtime.card import NO_GPU
@@ -119,7 +119,7 @@ def on_jetson(monkeypatch, tmp_path):
     release = "# R36 (release), REVISION: 4.3, GCID: 38968081, BOARD: generic, EABI: aarch64\n"
     (root / "etc/nv_tegra_release").write_text(release)
     (root / "proc/device-tree/model").write_text("NVIDIA Jetson AGX Orin Developer Kit\0")
-    monkeypatch.setattr(jetson, "_ROOT", root)
+    monkeypatch.setattr(machine, "_ROOT", root)
 
 
 @pytest.fixture

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from benchmarks.programs import until
 from edgecount import Counter
-from edgecount.capture.pipelines import CameraSettings
-from edgecount.survey.drive import Mount
-from edgecount.unit.live import Station
+from edgecount.scanning.live import LiveCamera
+from edgecount.scanning.settings import ScanSettings
+from edgecount.sources.cameras.pipelines import CameraSettings
+from edgecount.survey.records import Mount
 from edgecount.unit.service import Service
-from edgecount.unit.shelf import Shelf
+from edgecount.unit.survey_folder import SurveyFolder
 from tests.fakes.camera import FakeCamera
 
 FIRST = "surveys/survey-0001.sqlite"
@@ -20,9 +21,9 @@ FIRST = "surveys/survey-0001.sqlite"
 def unit(toy, x=0, mount=Mount("left"), record=True):  # noqa: B008
     camera, shutdown = FakeCamera(CameraSettings("csi://0")), threading.Event()
     camera.x = camera.target_x = x
-    service = Service(None, Shelf(Path("surveys")), 9, record)
-    stations = [Station(camera, Counter.load(toy), mount)]
-    thread = threading.Thread(target=service.run, args=(stations, shutdown))
+    service = Service(None, SurveyFolder(Path("surveys")), 9, record)
+    cameras = [LiveCamera(camera, Counter.load(toy), ScanSettings(mount=mount))]
+    thread = threading.Thread(target=service.run, args=(cameras, shutdown))
     thread.start()
     try:
         service.wait_until_running()

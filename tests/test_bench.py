@@ -2,19 +2,21 @@ import itertools
 import json
 import os
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from edgecount import Counter
-from edgecount.bench import job, latency
-from edgecount.bench.driving import Mounting, driving_limits
-from edgecount.bench.projection import project_ms
-from edgecount.bench.telemetry import Sample
-from edgecount.demo.orchard import draw_scene
-from edgecount.device import jetson, power
-from edgecount.device.tegrastats import Stats, parse_line
+from edgecount.common import machine
+from edgecount.runtime.device import jetson, power
+from edgecount.runtime.device.tegrastats import Stats, parse_line
+from edgecount.synthetic.orchard import draw_scene
+from edgecount.unit.bench import job, latency
+from edgecount.unit.bench.driving import Optics, driving_limits
+from edgecount.unit.bench.projection import project_ms
+from edgecount.unit.bench.telemetry import SensorSample
 
 QUICK = "--frames", 3, "--warmup", 1
 START = "RAM 7124/7620MB (lfb 1x1MB) SWAP 0/3810MB (cached 0MB) CPU [11%@729,off] EMC_FREQ 0%@2133"
@@ -86,7 +88,7 @@ def test_the_fastest_mode_needs_no_advice_and_an_unknown_release_works(nano):
     (nano / "bin/nvpmodel").write_text("#!/bin/sh\nprintf 'NV Power Mode: MAXN_SUPER\\n2\\n'")
     (nano / "etc/nv_tegra_release").write_text("# R41 (release), REVISION: 1.0, GCID: 1")
     assert (power.power_mode().name, power.power_mode().advice) == ("MAXN_SUPER", None)
-    assert (jetson.is_jetson(), jetson.installed_jetpack()) == (True, None)
+    assert (machine.is_jetson(), jetson.installed_jetpack()) == (True, None)
 
 
 def test_the_report_names_what_really_ran(run, toy):
@@ -107,8 +109,12 @@ def test_a_scan_is_timed_with_its_video_and_matching(run, toy):
 
 def test_warm_up_is_left_out_and_the_budget_goes_by_p99(run, toy, monkeypatch):
     def bench(*flags):
-        seconds = itertools.chain([9.0] * 2, [0.010] * 97, [0.020] * 3, itertools.repeat(0.0))
-        monkeypatch.setattr(latency, "_timed", lambda job: next(seconds))
+        seconds = itertools.chain([2.0] * 2, [0.010] * 97, [0.020] * 3, itertools.repeat(0.0))
+        clock = SimpleNamespace(now_s=0.0, perf_counter=lambda: clock.now_s)
+        monkeypatch.setattr(latency, "time", clock)
+        monkeypatch.setattr(
+            Counter, "infer", lambda *_: vars(clock).update(now_s=clock.now_s + next(seconds))
+        )
         return run("bench", toy, "--warmup", 2, "--frames", 100, "--json", *flags)
 
     result = bench().record
@@ -128,7 +134,7 @@ def test_a_unit_that_slows_in_the_sun_is_judged_by_its_worst_window(run, toy, mo
     (result,) = ran.records
     assert (ran.status, result["latency_ms"]["p99"]) == (1, 10)
     assert result["sustained_fps"] < 60 < result["fps"]
-    hot = Sample(timings.ended_s[-9], 9.0, 99.5, 300.0, None, True, 0)
+    hot = SensorSample(timings.ended_s[-9], 9.0, 99.5, 300.0, None, True, 0)
     assert [w.throttled for w in job.soak_windows(timings, [hot])] == [False] * 19 + [True]
 
 
@@ -160,7 +166,7 @@ def test_saved_results_are_compared(run, toy, tmp_path):
 
 
 def test_driving_speed_is_a_sixth_of_the_view_a_frame_up_to_the_cameras_rate():
-    square = Mounting(fov_degrees=90, distance_m=1.5, camera_fps=30)
+    square = Optics(fov_degrees=90, distance_m=1.5, camera_fps=30)
     assert driving_limits(10.01, square)["km_per_hour"] == 18
     assert driving_limits(200, square)["fps"] == 30
 

@@ -11,16 +11,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.programs import until
-from edgecount.capture.freeze import FROZEN
+from edgecount.common.web_server import open_server
+from edgecount.sources.cameras.freeze import FROZEN
 from edgecount.unit import alarms, presses
 from edgecount.unit.alarms import Alarm
-from edgecount.unit.server import open_server
 from edgecount.unit.service import Service
-from edgecount.unit.shelf import Shelf
+from edgecount.unit.survey_folder import SurveyFolder
 from edgecount.unit.web import create_app
 from tests.needs import needs
 from tests.running_unit import FIRST, drive_to, unit
-from tests.test_survey import rows
+from tests.surveys import rows
 
 RED, GREEN = "rgb(179, 38, 30)", "rgb(20, 105, 46)"
 # A hotspot's page is plain HTTP, where there is no Wake Lock API. Loopback has one.
@@ -124,7 +124,7 @@ def test_the_screen_is_kept_awake_with_no_wake_lock(cab):
 
 
 def test_it_says_that_it_is_building(browser, tmp_path):
-    service = Service(None, Shelf(tmp_path / "surveys"), 9, True)
+    service = Service(None, SurveyFolder(tmp_path / "surveys"), 9, True)
     service.show_not_ready(Alarm("Building the engine", "Do not drive yet.", passes=True))
     with phone(browser, service) as page:
         expect(page.locator("#state")).to_have_text("Building the engine")
@@ -148,7 +148,7 @@ def test_a_new_survey_while_stopped_shows_and_outlives_a_restart(browser, toy):
         assert count > 20
     with unit(toy, 2000) as (service, camera):
         drive_to(camera, 2100)
-        assert service.shelf.current.name == "survey-0002.sqlite"
+        assert service.survey_folder.current.name == "survey-0002.sqlite"
     assert rows("SELECT count(*) FROM fruit", FIRST) == [(count,)]
 
 

@@ -11,16 +11,15 @@ from pathlib import Path
 import pytest
 
 from benchmarks.programs import free_port, rtsp_server, running, until
-from edgecount.capture.camera import Camera
-from edgecount.capture.passwords import without_passwords
-from edgecount.capture.photos import photo_size
-from edgecount.capture.pipelines import CameraSettings, pipeline
-from edgecount.capture.sensor_modes import SensorMode
+from edgecount.common.passwords import without_passwords
+from edgecount.sources.cameras.camera import Camera
+from edgecount.sources.cameras.pipelines import CameraSettings, pipeline
+from edgecount.sources.cameras.sensor_modes import SensorMode
+from edgecount.sources.photos import photo_size
+from tests.fakes.camera import NOISE, SIZE
 from tests.needs import needs
-from tests.test_survey import rows
+from tests.surveys import rows
 
-SIZE = "video/x-raw,width=320,height=240,framerate=30/1"
-NOISE = f"videotestsrc is-live=true pattern=snow ! {SIZE}"
 H264 = f"{NOISE} ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 ! rtph264pay"
 OUTAGES = "gaps WHERE cause NOT LIKE '%overlap'"  # noise never overlaps
 PASSWORD = "s3cret-pear"

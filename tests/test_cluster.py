@@ -15,7 +15,7 @@ from distributed import Client
 
 from benchmarks.programs import free_port, listening, running, until
 from tests.fakes.camera import view_at
-from tests.test_survey import rows
+from tests.surveys import rows
 
 QUIET = {"stderr": subprocess.DEVNULL}
 
@@ -99,7 +99,7 @@ def test_a_lost_worker_loses_nothing(run, toy, cluster, season):
 
 
 def test_no_scheduler_is_an_error(run, toy, season, monkeypatch):
-    monkeypatch.setattr("edgecount.cluster.spread._CONNECT_S", 0.3)
+    monkeypatch.setattr("edgecount.scanning.cluster.client._CONNECT_S", 0.3)
     ran = run("count", "row0", "-m", toy, "--scheduler", f"127.0.0.1:{free_port()}")
     assert (ran.status, "no Dask scheduler" in ran.err) == (1, True)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from edgecount.demo.orchard import draw_scene
+from edgecount.synthetic.orchard import draw_scene
 from tests.toys import dots
 
 

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from edgecount import Counter, EdgecountError, Found
 from edgecount.runtime.framing import natural_scale
-from edgecount.runtime.zoom import FollowingZoom, Look, best_look
+from edgecount.runtime.zoom import FollowingZoom, Inference, infer_at_best_zoom
 from tests.toys import DOT_SIGMA, dots, save_toy
 
 
@@ -85,18 +85,18 @@ def test_zoom_goes_to_the_usual_size(true_size, objects, full_resolution, zooms)
     def look_at(zoom):
         tried.append(zoom)
         seen = objects if true_size * zoom > 0.3 else 0
-        return Look(
+        return Inference(
             Found(np.zeros((seen, 2)), np.ones(seen)), seen, zoom, true_size * zoom if seen else 1
         )
 
-    chosen = best_look(look_at, full_resolution)
+    chosen = infer_at_best_zoom(look_at, full_resolution)
     assert tried == pytest.approx(zooms)
     assert chosen.zoom == pytest.approx(zooms[-1] if objects else 1)
 
 
 def test_a_videos_zoom_follows_the_fruit_but_not_a_short_gap():
     def look(size, zoom):
-        return Look(Found(np.zeros((30, 2)), np.ones(30)), 30, zoom, size * zoom)
+        return Inference(Found(np.zeros((30, 2)), np.ones(30)), 30, zoom, size * zoom)
 
     following = FollowingZoom(2.0)
     following.follow(look(2.0, 0.5))

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.backends.cuda import Cuda, CudaError, CudaPipeline, TensorSpec
 from tests.fakes.cuda import FakeCuda
 

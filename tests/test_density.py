@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edgecount.labels.density import adaptive_sigmas, density_map, segmentation_map
+from edgecount.modelling.labels.density import adaptive_sigmas, density_map, segmentation_map
 
 
 @pytest.mark.parametrize("stride", [1, 4])

@@ -11,7 +11,7 @@ import pytest
 import tomli
 
 from benchmarks.programs import PROJECT
-from edgecount.device.jetson import cuda_bindings
+from edgecount.runtime.device.jetson import cuda_bindings
 from jetson import bundle
 from tests.needs import needs
 

@@ -8,10 +8,10 @@ import cv2
 import pytest
 
 from benchmarks.programs import PROJECT
-from edgecount.capture import camera
+from edgecount.sources.cameras import camera
 from edgecount.unit.doctor import hardware, software
-from tests.test_camera import NOISE
-from tests.test_gps import serial_gps
+from tests.fakes.camera import NOISE
+from tests.fakes.gps import serial_gps
 from tests.toys import dotted
 
 

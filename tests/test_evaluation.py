@@ -6,11 +6,11 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from edgecount.evaluation.boxes import average_precisions, match_boxes
-from edgecount.evaluation.counts import count_errors
-from edgecount.evaluation.localisation import localise
-from edgecount.evaluation.pairs import PairTally
-from edgecount.evaluation.sequences import Counted, summarise_sequences
+from edgecount.modelling.evaluation.boxes import average_precisions, match_boxes
+from edgecount.modelling.evaluation.counts import count_errors
+from edgecount.modelling.evaluation.localisation import localise
+from edgecount.modelling.evaluation.pairs import PairTally
+from edgecount.modelling.evaluation.sequences import SequenceCount, summarise_sequences
 from tests.toys import dots
 
 
@@ -100,7 +100,9 @@ def test_average_precision_agrees_with_pycocotools(seed):
 def test_pair_and_sequence_metrics():
     tally = PairTally()
     tally.add(links=np.array([0, 2, -1, -1]), true_links=np.array([0, 1, 2, -1]), objects_before=3)
-    result = summarise_sequences([Counted(11, 10), Counted(22, 20), Counted(33, 30)], tally)
+    result = summarise_sequences(
+        [SequenceCount(11, 10), SequenceCount(22, 20), SequenceCount(33, 30)], tally
+    )
     expected = {
         "pair_accuracy": 9 / 12,
         "pair_precision": 1 / 2,

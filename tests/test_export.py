@@ -9,9 +9,9 @@ import pytest
 from onnx import TensorProto, helper
 
 from edgecount import Counter, EdgecountError
-from edgecount.device.jetson import jetpack
-from edgecount.export import gate, half, job
+from edgecount.export import gate, half
 from edgecount.export.lint import problems
+from edgecount.runtime.device.jetson import jetpack
 from edgecount.runtime.model import open_model
 from tests.toys import dots, save_toy, toy_network
 
@@ -112,7 +112,7 @@ def test_each_ready_config_is_understood(run, monkeypatch, config):
     def refuse(model, request, out):
         raise EdgecountError(f"{model.card.name}-{request.precision}")
 
-    monkeypatch.setattr(job, "export_model", refuse)
+    monkeypatch.setattr("edgecount.api.exporting.export_model", refuse)
     wanted = f"{config.stem}-int8" if config.parent.name == "calibration" else config.stem[-5:]
     assert wanted in run("export", "--config", config).err
 

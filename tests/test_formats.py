@@ -11,11 +11,11 @@ import pytest
 from PIL import Image
 
 from edgecount import EdgecountError
-from edgecount.demo.orchard import draw_scene
-from edgecount.labels.dataset import Sample
-from edgecount.labels.discover import read_any, read_labels
-from edgecount.labels.holdout import set_aside
-from edgecount.labels.scale import scale_of
+from edgecount.modelling.labels.dataset import LabelledPhoto
+from edgecount.modelling.labels.discover import read_any, read_labels
+from edgecount.modelling.labels.holdout import set_aside
+from edgecount.modelling.labels.scale import scale_of
+from edgecount.synthetic.orchard import draw_scene
 from tests.toys import dots
 
 BOXES = {
@@ -226,7 +226,10 @@ def test_classes_are_picked_and_merged():
         (lambda: (coco(), voc()), "holds .* and "),
         (lambda: (yolo(), write("data/labels/a.txt", "0 0.5 0.5 0.1 0.1\n0 0.5")), "line 2"),
         (lambda: (yolo(), write("data/labels/a.txt", "0 50 50 10 10")), "not pixels"),
-        (lambda: (voc(), write("data/Annotations/a.xml", "<annotation><obj")), "a.xml is not XML"),
+        (
+            lambda: (voc(), write("data/Annotations/a.xml", "<annotation><obj")),
+            "a.xml: it is not XML",
+        ),
         (lambda: cvat(lambda b: '<polyline label="x" points="1,1;2,2"/>'), "no object"),
         (lambda: labelme(lambda b: {"shape_type": "line", "points": [b[1:3], b[3:]]}), "no object"),
         (lambda: table("image,x,y,w,h", lambda b: b[1:]), "corner or its centre"),
@@ -286,14 +289,14 @@ def test_tiles_of_one_photo_stay_together(form, photos):
         for photo in range(photos)
         for x, y in np.ndindex(3, 2)
     }
-    parts = set_aside([Sample(path, (9, 9), np.zeros((0, 2))) for path in tiles], 0.15)
+    parts = set_aside([LabelledPhoto(path, (9, 9), np.zeros((0, 2))) for path in tiles], 0.15)
     kept, aside = ({tiles[sample.path] for sample in part} for part in parts)
     assert (bool(aside), kept & aside) == (True, set())
 
 
 @pytest.mark.parametrize(("side_px", "zoom"), [(140, 1), (24, 5.86), (600, 0.35)])
 def test_the_zoom_comes_from_the_objects_size(side_px, zoom):
-    sample = Sample(Path(), (6000, 4000), np.zeros((9, 2)), np.full((9, 2), side_px))
+    sample = LabelledPhoto(Path(), (6000, 4000), np.zeros((9, 2)), np.full((9, 2), side_px))
     assert scale_of([sample], (1024, 768)).zoom == zoom
 
 

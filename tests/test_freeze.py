@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from edgecount.capture.camera import Shot
-from edgecount.capture.freeze import FROZEN, FreezeWatch
-from edgecount.capture.live import LiveSequence
-from edgecount.capture.pipelines import CameraSettings
-from edgecount.demo.orchard import draw_scene
+from edgecount.common.progress import ignore
+from edgecount.sources.cameras.camera import CapturedFrame
+from edgecount.sources.cameras.freeze import FROZEN, FreezeWatch
+from edgecount.sources.cameras.live import LiveSource
+from edgecount.sources.cameras.pipelines import CameraSettings
+from edgecount.synthetic.orchard import draw_scene
 
 HERE, ELSEWHERE = (draw_scene(seed, (320, 240)).bgr for seed in (0, 1))
 KEY_FRAME = HERE ^ 1
@@ -71,9 +72,9 @@ def test_repeats_that_end_at_other_trees_were_a_gap():
         if (second := next(seconds)) == 8:
             camera.frozen_since_s = start_s + 2
             stop.set()
-        return Shot(HERE, start_s + second)
+        return CapturedFrame(HERE, start_s + second)
 
     camera.take = take
-    sequence = LiveSequence(camera, stop, start_s)
+    sequence = LiveSource(camera, stop, start_s, ignore)
     assert list(sequence.frames())[-1].after_gap
     assert sequence.gaps == [(pytest.approx(2), pytest.approx(8), FROZEN)]

@@ -1,11 +1,8 @@
 import itertools
-import os
 import random
 import termios
-import threading
 import time
-from contextlib import closing, contextmanager
-from functools import reduce
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,25 +10,13 @@ import serial
 
 from benchmarks.programs import free_port, listening, running, until
 from edgecount import EdgecountError
-from edgecount.capture.fix_clock import Bursts, FixClock
-from edgecount.capture.gps_log import read_gps_log, video_start_s
-from edgecount.capture.gps_receiver import Receiver
-from edgecount.capture.nmea import Fix, NmeaReader
+from edgecount.sources.gps.fix_clock import Bursts, FixClock
+from edgecount.sources.gps.logs import read_gps_log, video_start_s
+from edgecount.sources.gps.nmea import Fix, NmeaReader
+from edgecount.sources.gps.receiver import Receiver
+from edgecount.synthetic.surveyed_block import NEW_YEAR_S
+from tests.fakes.gps import gga, rmc, serial_gps
 from tests.needs import needs
-
-NEW_YEAR_S = 1798761600  # 2027
-
-
-def sentence(body):
-    return f"${body}*{reduce(lambda a, b: a ^ b, body.encode()):02X}\r\n"
-
-
-def gga(clock="120000.00", place="3330.0000,S,07045.0000,W", quality=4, talker="GN"):
-    return sentence(f"{talker}GGA,{clock},{place},{quality},12,0.8,100.0,M,30.0,M,,")
-
-
-def rmc(clock="120000.00", place="3330.0000,S,07045.0000,W", date="010127", state="A", mode="A"):
-    return sentence(f"GNRMC,{clock},{state},{place},2.0,90.0,{date},3.1,E,{mode}")
 
 
 def read(*lines):
@@ -89,31 +74,6 @@ def test_a_log_that_may_not_start_with_the_video_needs_an_offset():
     for offset_s, cause in ((None, "--gps-offset"), (700, "misses the video")):
         with pytest.raises(EdgecountError, match=cause):
             video_start_s(Path(), fixes, offset_s, 60)
-
-
-@contextmanager
-def serial_gps():
-    """A pseudo-terminal, and the settings of the receiver behind it."""
-    ours, theirs = os.openpty()
-    os.set_blocking(ours, False)
-    os.chmod(os.ttyname(theirs), 0o666)
-    state, stop = {"quality": 4}, threading.Event()
-
-    def talk():
-        while not stop.wait(0.1):
-            clock = time.strftime("%H%M%S", time.gmtime(now := time.time())) + f"{now % 1:.2f}"[1:]
-            lines = rmc(clock, state="VA"[bool(state["quality"])]) + gga(clock, **state)
-            os.write(ours, b"\xff\x00$GNGGA,broken*00\r\n" + lines.encode())
-
-    thread = threading.Thread(target=talk)
-    thread.start()
-    try:
-        yield os.ttyname(theirs), state
-    finally:
-        stop.set()
-        thread.join()
-        os.close(ours)
-        os.close(theirs)
 
 
 def test_a_serial_receiver_that_is_plugged_in_late_and_loses_its_fix(tmp_path):
@@ -175,10 +135,15 @@ def test_a_receivers_clock_that_steps_does_not_move_its_fixes():
 
 def test_the_receiver_passes_on_those_moments():
     moments = []
-    with serial_gps() as (device, _), closing(Receiver(f"{device}@115200")) as gps:
-        gps.on_fix = lambda time_s, fix: (
-            moments.append(time_s - fix.time_s),
-            time.sleep(0.3 * (len(moments) == 5)),
-        )
+
+    def on_fix(time_s, fix):
+        moments.append(time_s - fix.time_s)
+        time.sleep(0.3 * (len(moments) == 5))
+
+    with (
+        serial_gps() as (device, _),
+        closing(Receiver(f"{device}@115200")) as gps,
+        gps.listening(on_fix),
+    ):
         until(lambda: len(moments) > 12)
     assert all(later <= earlier + 0.002 for earlier, later in itertools.pairwise(moments))

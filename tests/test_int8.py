@@ -9,16 +9,16 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from edgecount import Counter
-from edgecount.calibration import search
-from edgecount.calibration.layers import Layers
-from edgecount.calibration.qdq import Quantiser
-from edgecount.calibration.ranges import Ranges
-from edgecount.demo.orchard import draw_scene
 from edgecount.export import builder, ladder
 from edgecount.export.footage import varied_frames
+from edgecount.export.int8 import search
+from edgecount.export.int8.layers import Layers
+from edgecount.export.int8.qdq import Quantiser
+from edgecount.export.int8.ranges import Ranges
 from edgecount.export.references import references_of
 from edgecount.runtime.backends.ort import OnnxRuntimeBackend, open_session
 from edgecount.runtime.model import open_model, save_model, shipped_names
+from edgecount.synthetic.orchard import draw_scene
 from tests.toys import deep_toy, dotted
 
 
@@ -44,8 +44,8 @@ def test_each_method_gives_a_model_that_counts(run, deep, photos, method):
     ran = run("export", deep, "--int8", "--images", photos, "--method", method, "--out", "out")
     assert (ran.status, "Collecting" in ran.out) == (0, False), ran.err
     calibration = open_model("out").card.calibration
-    assert (calibration["method"], calibration["frames"]) == (method, 7)
-    assert (calibration["check"]["frames"], calibration["check"]["count"]) == (7, 210)
+    assert (calibration.method, calibration.frames) == (method, 7)
+    assert (calibration.check.frames, calibration.check.count) == (7, 210)
     with Counter.load("out", precision="int8") as counter:
         assert (counter.backend.precision, counter(dotted(99)).count) == ("int8", 30)
 
@@ -54,8 +54,8 @@ def test_only_the_sensitive_layer_stays_in_fp16(run, tmp_path, photos):
     model = deep_toy(tmp_path / "one", drowned=[3])
     ran = run("export", model, "--int8", "--images", photos, "--out", "out")
     assert ran.status == 0, ran.err
-    assert "layer3" in open_model("out").card.calibration["sensitive_layers"]
-    assert open_model("out").card.calibration["int8_layers"] >= 4
+    assert "layer3" in open_model("out").card.calibration.sensitive_layers
+    assert open_model("out").card.calibration.int8_layers >= 4
 
 
 def test_scores_that_collapse_in_int8_fail_it_and_keep_the_last_export(run, trt, tmp_path, photos):
@@ -125,7 +125,7 @@ def test_the_fp32_typed_graph_is_built_when_the_other_fails(run, trt, deep, phot
     trt.fake.fails.add("half scales")
     assert run(*export).status == 0
     card = open_model("out").card
-    assert (card.engine_graph, card.gate["checks"][-1]["name"]) == ("int8_fp32", "engine")
+    assert (card.engine_graph, card.gate.checks[-1].name) == ("int8_fp32", "engine")
     assert len(trt.fake.flags) == flags
     with Counter.load("out") as counter:
         assert (counter.backend.name, counter.backend.precision) == ("tensorrt", "int8")

@@ -10,11 +10,11 @@ import pytest
 
 from benchmarks.programs import until
 from edgecount import EdgecountError
-from edgecount.capture import camera as camera_module
-from edgecount.capture import usb_exposure
-from edgecount.capture.camera import Camera
-from edgecount.capture.pipelines import CameraSettings, pipeline
-from edgecount.capture.sensor_modes import SensorMode
+from edgecount.sources.cameras import camera as camera_module
+from edgecount.sources.cameras import usb_exposure
+from edgecount.sources.cameras.camera import Camera
+from edgecount.sources.cameras.pipelines import CameraSettings, pipeline
+from edgecount.sources.cameras.sensor_modes import SensorMode
 from edgecount.unit.doctor import hardware
 from tests.fakes.argus import IMX219, listing
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edgecount.errors import EdgecountError
-from edgecount.labels.dataset import Sample
-from edgecount.labels.discover import read_labels
-from edgecount.labels.holdout import set_aside
+from edgecount.common.errors import EdgecountError
+from edgecount.modelling.labels.dataset import LabelledPhoto
+from edgecount.modelling.labels.discover import read_labels
+from edgecount.modelling.labels.holdout import set_aside
 
 POINTS = {"a.jpg": [[10.5, 20.0], [1200.0, 40.25]], "b.jpg": []}
 
@@ -100,7 +100,7 @@ def test_doubtful_coco_names_the_cause(text, cause):
 
 @pytest.mark.parametrize("photos", [2, 3, 9, 100])
 def test_setting_aside_loses_nothing_and_leaves_both_parts_filled(photos):
-    samples = [Sample(Path(f"IMG_{i}.jpg"), (9, 9), np.zeros((0, 2))) for i in range(photos)]
+    samples = [LabelledPhoto(Path(f"IMG_{i}.jpg"), (9, 9), np.zeros((0, 2))) for i in range(photos)]
     kept, aside = set_aside(samples, 0.12)
     assert 1 <= len(aside) <= max(1, 0.2 * photos)
     assert sorted(map(id, kept + aside)) == sorted(map(id, samples))
@@ -108,7 +108,7 @@ def test_setting_aside_loses_nothing_and_leaves_both_parts_filled(photos):
 
 def test_parts_of_one_photo_are_set_aside_together():
     names = [f"{photo}_{part}.jpg" for photo in range(20) for part in "ABCD"]
-    parts = set_aside([Sample(Path(name), (9, 9), np.zeros((0, 2))) for name in names], 0.12)
+    parts = set_aside([LabelledPhoto(Path(name), (9, 9), np.zeros((0, 2))) for name in names], 0.12)
     kept, aside = ({sample.path.name[:-6] for sample in part} for part in parts)
     assert aside
     assert not kept & aside

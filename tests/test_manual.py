@@ -1,30 +1,34 @@
 """The manual's commands and programs, run as written, on stand-ins for the user's files."""
 
+import functools
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-import typer
 
 from benchmarks.programs import PROJECT
-from benchmarks.simulated_block import SimulatedBlock
-from edgecount.cli.main import app, main
-from edgecount.demo.orchard import draw_scene
+from edgecount import api
+from edgecount.api.command import command
+from edgecount.cli.main import main
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.model import SHIPPED
+from edgecount.synthetic.orchard import draw_scene
+from edgecount.synthetic.surveyed_block import SimulatedBlock
+from edgecount.unit.bench.result import load_results
 from tests.toys import save_toy, write_coco
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
-COMMANDS = typer.main.get_command(app).commands
 SHORTENED = {
     "train": "--steps 2 --batch 2 --crop 64 --size 192x128",
     "bench": "--frames 3 --warmup 1",
 }
-# They need a unit, a cluster, a download or root. Other tests have stand-ins for those.
-ONLY_PARSED = re.compile(r"^sudo|^torchrun|csi://|--scheduler|edgecount serve|models/\S+\.toml")
+# They need a unit, a cluster, a download or root, so only their arguments are checked here.
+ONLY_CHECKED = re.compile(r"^sudo|^torchrun|csi://|--scheduler|edgecount serve|models/\S+\.toml")
 
 
 def blocks(page, language):
@@ -55,7 +59,7 @@ def stand_ins(tmp_path_factory):
             cv2.imwrite(str(home / f"{name}/{seed}.jpg"), scene)
     for name in ("apples-ripe", "apples-green"):
         shutil.copytree(home / name, home / "photos" / name)
-    for seed, name in enumerate(("row4", "row5")):
+    for seed, name in enumerate(("row4", "row5", "row6")):
         (home / name).mkdir()
         wall = draw_scene(seed, (1200, 576)).bgr
         video = cv2.VideoWriter(
@@ -66,6 +70,10 @@ def stand_ins(tmp_path_factory):
             cv2.imwrite(str(home / f"{name}/{x}.jpg"), frame)
         video.release()
     shutil.copy(home / "row4.mp4", home / "row.mp4")
+    (home / "videos").mkdir()
+    for row in (4, 5, 6):
+        shutil.copy(home / f"row{row}.mp4", home / "videos")
+    (home / "hand-counts.csv").write_text("row,count\nrow4.mp4,100\nrow5.mp4,110\nrow6.mp4,120\n")
     shutil.copy(home / "row4/0.jpg", home / "tree.jpg")
     (home / "det.txt").write_text("1,-1,100,100,30,30,0.9\n")
     for seed, name in enumerate(("monday", "tuesday", "fruit", "bloom")):
@@ -79,31 +87,66 @@ def count_by_hand(path):
     path.write_text(path.read_text().replace(",,", ",300,"))
 
 
+def check_arguments(run, name, arguments):
+    """Runs the command as far as the body of its function, past the checks of each argument."""
+    real = getattr(api, "evaluate" if name == "eval" else name)
+
+    @functools.wraps(real.__wrapped__)
+    def body(**_):
+        raise EdgecountError("the arguments are sound")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys.modules[real.__module__], real.__name__, command(body))
+        return run(name, *arguments).err
+
+
+def test_that_check_can_fail(run):
+    assert "are sound" in check_arguments(run, "serve", ["--port", "80"])
+    for wrong in (["--port", "70000"], ["--prot", "80"]):
+        assert "are sound" not in check_arguments(run, "serve", wrong)
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda p: p.stem)
 def test_its_commands_run(run, stand_ins, page):
     shutil.copytree(stand_ins, Path(), dirs_exist_ok=True)
     for line, (name, *arguments) in commands(page):
-        if ONLY_PARSED.search(line):
-            group = typer.main.get_command(app).make_context("edgecount", [name])
-            assert COMMANDS[name].make_context(name, arguments, group).params
+        if ONLY_CHECKED.search(line):
+            assert "are sound" in check_arguments(run, name, arguments), line
             continue
         if "--hand-counts" in arguments:
             count_by_hand(Path(arguments[arguments.index("--hand-counts") + 1]))
         if name == "train":  # the stand-in is for pages that do not train their own
             shutil.rmtree("my-model", ignore_errors=True)
         arguments += SHORTENED.get(name, "").split()
-        arguments += ["--soak", "1s", "--budget-ms", "1e6"] * ("--soak" in arguments)
-        ran = run(name, *arguments)
-        assert (ran.status, bool(ran.out)) == (0, True), f"{line}\n{ran.err}"
+        arguments += ["--soak", "1s"] * ("--soak" in arguments)
+        arguments += ["--save", "timed.json"] * ("--budget-ms" in arguments)
+        ran, status = run(name, *arguments), 0
+        if "--budget-ms" in arguments:  # whichever way this machine's timing falls
+            (timed,) = load_results(Path("timed.json"))
+            status = int(timed.worst_p99_ms > float(arguments[arguments.index("--budget-ms") + 1]))
+        assert (ran.status, bool(ran.out)) == (status, True), f"{line}\n{ran.err}"
+
+
+def run_programs(page):
+    names = {}
+    for program in blocks(page, "python"):
+        exec(program, names)
+    return names
 
 
 def test_the_python_pages_programs_count_as_the_commands_do(run, stand_ins):
     shutil.copytree(stand_ins, Path(), dirs_exist_ok=True)
-    names = {}
-    for program in blocks(PROJECT / "docs/python.md", "python"):
-        exec(program, names)
+    names = run_programs(PROJECT / "docs/python.md")
     assert names["found"].count == run("count", "tree.jpg", "--json").record["count"] > 0
     assert names["total"] == run("scan", "row.mp4", "--json").record["count"] > 0
+    assert names["report"].yield_["fruit"]["total"] == pytest.approx(330)
+
+
+def test_the_programs_of_the_first_releases_python_page_still_run(run, stand_ins):
+    shutil.copytree(stand_ins, Path(), dirs_exist_ok=True)
+    names = run_programs(PROJECT / "tests/data/format-1/python.md")
+    assert names["found"].count == run("count", "tree.jpg", "--json").record["count"]
+    assert names["total"] == len(names["fruit"]) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -1,27 +1,30 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 import timm
 import torch
 
-from edgecount.device.jetson import jetpack
-from edgecount.errors import EdgecountError
+from edgecount.common.choices import Architecture
+from edgecount.common.errors import EdgecountError
 from edgecount.export.builder import build_engine
 from edgecount.export.graph import gflops, resized, with_readout
 from edgecount.export.half import to_half
 from edgecount.export.lint import problems
-from edgecount.networks.registry import create_network
-from edgecount.training.deployed import DeployedDensity, DeployedDetector, DeployedMatcher
-from edgecount.training.settings import DEFAULTS
-from edgecount.training.to_onnx import check_outputs, to_onnx
+from edgecount.modelling.networks.registry import create_network
+from edgecount.modelling.training.deployed import DeployedDensity, DeployedDetector, DeployedMatcher
+from edgecount.modelling.training.settings import usual_settings
+from edgecount.modelling.training.to_onnx import check_outputs, to_onnx
+from edgecount.runtime.device.jetson import jetpack
 from tests.toys import dots, toy_network
 
 
-@pytest.fixture(scope="module", params=DEFAULTS)
+@pytest.fixture(scope="module", params=get_args(Architecture))
 def exported(request):
     """Traced small, which is quick and checks it against torch, and then given its real size."""
     name = request.param
     torch.manual_seed(0)
-    network, (width, height) = create_network(name, classes=2), DEFAULTS[name].size
+    network, (width, height) = create_network(name, classes=2), usual_settings(name).size
     small, shape = (1, 64, 96, 3), (1, height, width, 3)
     if name == "matcher":
         deployed, small, shape = DeployedMatcher(network), (4, 94, 94, 2), (128, 94, 94, 2)
@@ -54,11 +57,11 @@ def test_a_graph_that_differs_from_torch_is_refused():
 
 
 @pytest.mark.rtx
-@pytest.mark.parametrize("convert", [lambda graph: graph, to_half], ids=["fp32", "fp16"])
-def test_real_tensorrt_builds_it(exported, convert, tmp_path):
-    graph = convert(exported[1])
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_real_tensorrt_builds_it(exported, precision, tmp_path):
+    graph = to_half(exported[1]) if precision == "fp16" else exported[1]
     assert not problems(graph, jetpack("6.1"))
-    assert len(build_engine(graph.SerializeToString(), tmp_path).plan) > 100_000
+    assert len(build_engine(graph.SerializeToString(), tmp_path, precision).plan) > 100_000
 
 
 @pytest.mark.parametrize("name", ["agregnet", "agregnet-edge"])

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edgecount.capture import photos
-from edgecount.capture.photos import photo_size, photos_of, read_photo
-from edgecount.demo.orchard import draw_scene
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.sources import photos
+from edgecount.sources.photos import photo_size, photos_of, read_photo
+from edgecount.synthetic.orchard import draw_scene
 
 BGR = draw_scene(1, (160, 96), 4, 8).bgr
 UPRIGHT = Image.fromarray(BGR[..., ::-1])

@@ -11,10 +11,10 @@ import shapely
 from playwright.sync_api import sync_playwright
 
 from benchmarks.report import covers
-from edgecount.demo import block as demo
+from edgecount.synthetic import demo_block as demo
+from tests.blocks import BLOCK, TRUE, write_geojson
 from tests.fakes.camera import view_at
 from tests.needs import needs
-from tests.test_rows import BLOCK, TRUE, write_geojson
 
 PLACES = [(1, 2), (1, 5), (2, 3), (3, 1), (4, 4), (4, 6)]
 HOSTILE = "=1+1<script>document.title='x'</script>Ž"
@@ -148,7 +148,8 @@ def test_what_was_not_seen_is_filled_in_and_widens_the_interval(report, hand):
 
 
 def test_the_interval_covers_the_truth():
-    assert 0.88 <= np.mean([covers(seed, seed % 2) for seed in range(2000, 2120)]) < 1
+    """Over 1,000 trials, a true 95% lies within 1.4 points of that 19 times in 20."""
+    assert 0.93 <= np.mean([covers(seed, seed % 2) for seed in range(2000, 3000)]) <= 0.97
 
 
 @pytest.mark.parametrize("kind", ["geojson", "shp"])
@@ -205,7 +206,7 @@ def test_the_demo_ends_with_a_page_that_fits_a_phone(run, monkeypatch):
     needs("chromium")
     monkeypatch.setattr(demo, "ROWS", 2)
     record = run("report", "--demo", "--json").record
-    shown = demo.Block().shown.sum((1, 2))[::-1]
+    shown = demo.DemoBlock().shown.sum((1, 2))[::-1]
     assert [row["count"] for row in record["rows"]] == pytest.approx(shown, rel=0.1)
     with sync_playwright() as tool:
         browser = tool.chromium.launch(executable_path=shutil.which("chromium"))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.simulated_row import SimulatedRow, spoiled
 from edgecount import EdgecountError, Found, RowCounter
-from edgecount.demo.drive_by import DriveBy
-from edgecount.demo.orchard import draw_scene
+from edgecount.synthetic.box_row import SimulatedRow, spoiled
+from edgecount.synthetic.demo_row import DemoRow
+from edgecount.synthetic.orchard import draw_scene
 from edgecount.tracking import archive
 from edgecount.tracking.association import Pairs, assign
 
@@ -138,7 +138,7 @@ def test_the_pixels_show_a_break_when_the_fruit_cannot():
 
 
 def test_the_pixels_give_the_motion_where_fruit_is_scarce():
-    views, counter, shown = list(DriveBy().views())[::5], RowCounter((1024, 768)), set()
+    views, counter, shown = list(DemoRow().views())[::5], RowCounter((1024, 768)), set()
     for bgr, boxes in views:
         found = Found.from_boxes(boxes[::30])
         inside = np.abs(found.points_xy[:, 0] - 512) < 490
@@ -184,7 +184,7 @@ def test_colour_settles_what_geometry_cannot():
 
 
 def test_memory_is_bounded_and_each_fruit_is_handed_over_once(monkeypatch):
-    monkeypatch.setattr(archive, "MOST_BLOCKS", 8)
+    monkeypatch.setattr(archive, "MOST_BATCHES", 8)
     row, fruit, held = SimulatedRow(100_000, 20), [], []
     counter = RowCounter(SIZE, on_fruit=fruit.append)
     for found in row.frames(range(0, 100_000, 120)):
@@ -199,7 +199,7 @@ def test_the_scale_of_parallax_holds_along_a_long_row():
     size_wh = (1920, 1080)
     row = SimulatedRow(100_000, 100, size_px=48, size_wh=size_wh)
     counter = scanned(row.frames(range(0, 100_000, 40)), size_wh)
-    assert 0.75 < np.median(counter._stretch.fruit["parallax"]) < 1.25
+    assert 0.75 < np.median(counter._memory.fruit["parallax"]) < 1.25
     assert counter.finish() == pytest.approx(row.true_count, rel=0.001)
 
 

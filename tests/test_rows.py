@@ -1,6 +1,5 @@
 """Rows from a simulated track, whose truth is known."""
 
-import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,16 +8,13 @@ import numpy as np
 import pytest
 
 from benchmarks.report import PATTERNS, right_share
-from benchmarks.simulated_block import NEW_YEAR_S, SimulatedBlock
-from edgecount.demo.route import on_earth
-from edgecount.survey.report.findings import Findings, Request
-
-BLOCK = SimulatedBlock(rows=4, length_m=60, fruit_a_metre=5)
-TRUE = [len(BLOCK.fruit(row, 1)) + len(BLOCK.fruit(row, -1)) for row in (3, 2, 1, 0)]
+from edgecount import api
+from edgecount.synthetic.surveyed_block import NEW_YEAR_S, SimulatedBlock
+from tests.blocks import BLOCK, TRUE, write_geojson
 
 
 def report(*surveys, **options):
-    return Findings(Request([Path(survey) for survey in surveys], **options)).record()
+    return api.report(surveys, out="report", **options).as_json()
 
 
 def counts(record):
@@ -28,16 +24,6 @@ def counts(record):
 def change(path, script):
     with closing(sqlite3.connect(path)) as survey:
         survey.executescript(script)
-
-
-def write_geojson(shapes, block=BLOCK):
-    features = []
-    for kind, places, properties in shapes:
-        ring = np.column_stack(on_earth(np.array(places), block.bearing)[::-1]).tolist()
-        geometry = {"type": kind, "coordinates": [ring] if kind == "Polygon" else ring}
-        features.append({"type": "Feature", "properties": properties, "geometry": geometry})
-    Path("map.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    return "map.geojson"
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
@@ -84,7 +70,7 @@ def test_a_side_driven_twice_or_a_survey_given_twice_is_added_once():
 
 
 def test_a_skipped_row_is_not_seen_and_not_zero():
-    record = report(BLOCK.drive(Path("s.db"), [0, 1, 4]), row_spacing_m=3.5)
+    record = report(BLOCK.drive(Path("s.db"), [0, 1, 4]), row_spacing=3.5)
     assert [row["seen_share"] for row in record["rows"]] == [1, 0, 1, 1]
     assert (counts(record)[1], counts(record)[3]) == (None, TRUE[3])
 

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 import pytest
 
-from edgecount.capture.mot import MotFile
-from edgecount.capture.sequence import open_sequence
-from edgecount.demo.drive_by import DriveBy
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.matcher import best_match, one_to_one
+from edgecount.sources.mot import MotFile
+from edgecount.sources.recordings import open_recording
+from edgecount.synthetic.demo_row import DemoRow
 from tests.toys import dots, write_sequence
 
 GIVEN = ["--detections", "det/det.txt"]
@@ -22,7 +22,7 @@ GIVEN = ["--detections", "det/det.txt"]
 
 @pytest.fixture(scope="module")
 def drive(tmp_path_factory):
-    return write_sequence(tmp_path_factory.mktemp("row") / "pass", DriveBy(), slice(None, None, 4))
+    return write_sequence(tmp_path_factory.mktemp("row") / "pass", DemoRow(), slice(None, None, 4))
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_the_total_the_table_the_tracks_and_the_video_agree(run, drive):
         listed = [float(row["id"]) for row in csv.DictReader(file)]
     assert listed == np.unique(MotFile(Path("tracks.txt")).identities).tolist()
     assert len(listed) == 120
-    assert len(list(open_sequence(Path("marked.mp4")).frames())) == 23
+    assert len(list(open_recording(Path("marked.mp4")).frames())) == 23
 
 
 def test_a_folder_with_no_pictures_and_no_truth(run, drive):
@@ -109,6 +109,9 @@ def test_detections_that_do_not_fit_are_refused(run, drive, line, cause):
         "\ufeffRow 4\r\nframe;id;left;top;width;height\r\n"
         "1;-1;3;4;10;20\r\n;;;\r\n2;-1;1,5;2;10;20",
         'Frame ID,ID,Width,Height,Left,Top\n1,-1,10,20,3,4\n2,-1,10,20,"1,5",2',
+        "Row 4, 12 May 2027\n1,-1,3,4,10,20\n2,-1,1.5,2,10,20",
+        "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y\n"
+        "1,-1,3,4,10,20,1,9,9\n2,-1,1.5,2,10,20,1,9,9",
         "# made elsewhere\n1 -1 3 4 10 20 1\n\n2.0  -1 1.5 2 10 20 1\n",
     ],
 )
@@ -127,6 +130,7 @@ def test_mot_files_as_people_save_them(text):
         ("1,-1,3,4,ten,20,1\n2,-1,3,4,10,20,1", "line 1"),
         ("1,-1,3,4,nan,20,1", "line 1"),
         ("1,-1,3,4,-10,20,1", "a box of -10"),
+        ("frame,id,track id,left,top,width,height\n1,-1,7,3,4,10,20", "line 1"),
         ("frame,id,x1,y1,x2,y2\n1,-1,3,4,10,20", "line 1"),
         ("1,-1,3,4,10,20,1\n1,-1,1,263.4,4,10,20,1", "line 2: it has 8 values"),
     ],

@@ -7,18 +7,18 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.programs import free_port, running, until
-from edgecount.capture.nmea import Fix
-from edgecount.survey import drive, writer
-from edgecount.survey.drive import Mount
+from edgecount.sources.gps.nmea import Fix
+from edgecount.survey import drive_writer, writer
+from edgecount.survey.records import Mount
+from edgecount.synthetic.surveyed_block import NEW_YEAR_S
 from edgecount.unit import service as service_module
 from edgecount.unit.row_names import next_name
 from edgecount.unit.web import create_app
-from tests.fakes.camera import dots_between
+from tests.fakes.camera import NOISE, dots_between
+from tests.fakes.gps import serial_gps
 from tests.needs import needs
 from tests.running_unit import FIRST, drive_to, unit
-from tests.test_camera import NOISE
-from tests.test_gps import NEW_YEAR_S, serial_gps
-from tests.test_survey import rows
+from tests.surveys import rows
 
 TOKEN, BUTTON = "0123456789abcdef", {"X-Edgecount": "1"}
 
@@ -41,7 +41,7 @@ def test_a_restart_does_not_count_the_view_twice_but_counts_a_new_one(toy):
 
 def test_the_clock_jumps_from_1970_and_order_and_durations_hold(toy, monkeypatch):
     clock = type("Clock", (), {"time": staticmethod(lambda: 50.0)})
-    monkeypatch.setattr(drive, "time", clock)
+    monkeypatch.setattr(drive_writer, "time", clock)
     started = time.monotonic()
     with unit(toy) as (service, camera):
         drive_to(camera, 400)
@@ -62,7 +62,7 @@ def test_a_moved_camera_gets_a_new_survey(toy):
     for mount in (Mount("left"), Mount("left", ahead_m=2.0)):
         with unit(toy, mount=mount) as (service, _):
             assert service.status()["recording"]
-    assert service.shelf.current.name == "survey-0002.sqlite"
+    assert service.survey_folder.current.name == "survey-0002.sqlite"
 
 
 def test_buttons_health_and_download(toy, monkeypatch):

@@ -11,8 +11,8 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from edgecount import Counter
-from edgecount.demo.orchard import draw_scene
 from edgecount.runtime.model import open_model, shipped_names
+from edgecount.synthetic.orchard import draw_scene
 
 SCENE = draw_scene()
 

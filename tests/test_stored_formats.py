@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from edgecount import Counter
-from edgecount.calibration.ranges import Ranges
-from edgecount.training.checkpoint import Checkpoint
+from edgecount.export.int8.ranges import Ranges
+from edgecount.modelling.training.checkpoint import Checkpoint
 from tests.toys import dots
 
 STORED = Path(__file__).parent / "data/format-1"

@@ -12,32 +12,25 @@ import pytest
 
 from benchmarks.programs import running, until
 from edgecount import Counter, EdgecountError
-from edgecount.capture.mask import Mask
-from edgecount.capture.quality import flaw_of
-from edgecount.demo.orchard import draw_scene
-from edgecount.survey import recorder, writer
-from edgecount.survey.store import reading, writing
+from edgecount.common.flaws import flaw_of
+from edgecount.scanning import recorder
+from edgecount.sources.masks import read_mask
+from edgecount.survey import writer
+from edgecount.survey.store import writing
+from edgecount.synthetic.orchard import draw_scene
+from edgecount.synthetic.surveyed_block import NEW_YEAR_S
 from edgecount.tracking.row_counter import RowCounter
-from tests.fakes.camera import ROW_XY, view_at
+from tests.fakes.camera import ROW_XY
+from tests.fakes.gps import gga, rmc
 from tests.needs import needs
-from tests.test_gps import NEW_YEAR_S, gga, rmc
+from tests.surveys import rows, write_clip
 
 PLACES = np.r_[0:1600:16, [1600] * 5, 1600:1000:-16, 1000:2000:16]
 
 
-def rows(query, path="s.db"):
-    with reading(Path(path)) as survey:
-        return survey.execute(query).fetchall()
-
-
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    path = tmp_path_factory.mktemp("clip") / "row.avi"
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"FFV1"), 10, (256, 192))
-    for x in PLACES:
-        video.write(view_at(x))
-    video.release()
-    return path
+    return write_clip(tmp_path_factory.mktemp("clip") / "row.avi", PLACES)
 
 
 @pytest.fixture
@@ -59,10 +52,10 @@ def test_an_interrupted_clip_ends_with_the_same_fruit(scan, monkeypatch, frame):
     scan("--out", "whole.db")
     update = RowCounter.update
 
-    def interrupt(self, *arguments):
+    def interrupt(self, *arguments, **options):
         if self.frames + 1 == frame:
             raise KeyboardInterrupt
-        return update(self, *arguments)
+        return update(self, *arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(RowCounter, "update", interrupt)
@@ -125,7 +118,7 @@ def test_nothing_is_overwritten_or_added_twice(scan, clip, run):
 def test_a_newer_format_is_refused(scan):
     scan("--out", "s.db")
     with closing(sqlite3.connect("s.db")) as survey:
-        survey.execute("PRAGMA user_version = 2")
+        survey.execute("PRAGMA user_version = 3")
     assert "Upgrade edgecount" in scan("--out", "s.db").err
 
 
@@ -179,7 +172,7 @@ def test_a_mask_leaves_out_the_ground_but_not_fruit_that_passes_behind_the_tract
 @pytest.mark.parametrize("text", ["bottom=0.2", "ground", "top=50% bottom=50%", "none.png"])
 def test_an_unclear_mask_is_refused(text):
     with pytest.raises(EdgecountError):
-        Mask(text)
+        read_mask(text)
 
 
 def test_flaws():
@@ -192,7 +185,7 @@ def test_a_resumed_scan_keeps_the_zoom_that_it_had_settled_on(run, monkeypatch):
     Path("row").mkdir()
     for number in range(4):
         cv2.imwrite(f"row/{number}.png", draw_scene(number, (512, 384), 30, 5 + 2 * number).bgr)
-    zooms, look = [], Counter.look
+    zooms, look = [], Counter.infer
 
     def watched(self, bgr, zoom, least):
         zooms.append(zoom)
@@ -200,7 +193,7 @@ def test_a_resumed_scan_keeps_the_zoom_that_it_had_settled_on(run, monkeypatch):
             raise KeyboardInterrupt
         return look(self, bgr, zoom, least)
 
-    monkeypatch.setattr(Counter, "look", watched)
+    monkeypatch.setattr(Counter, "infer", watched)
     monkeypatch.setattr(recorder, "_SAVE_EVERY_S", 0)
     cut = 0
     run("scan", "row")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from edgecount import Counter, EdgecountError
-from edgecount.demo.orchard import draw_scene
 from edgecount.runtime import store
 from edgecount.runtime.model import open_model
+from edgecount.synthetic.orchard import draw_scene
 from tests.toys import dots
 
 

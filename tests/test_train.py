@@ -10,25 +10,25 @@ import pytest
 import safetensors.torch
 import torch
 
-from edgecount.demo.drive_by import DriveBy
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.export.references import references_of
-from edgecount.labels.dataset import Sample
-from edgecount.labels.scale import scale_of
-from edgecount.networks.agregnet_edge import AgRegNetEdge
-from edgecount.networks.registry import create_network
+from edgecount.modelling.labels.dataset import LabelledPhoto
+from edgecount.modelling.labels.scale import scale_of
+from edgecount.modelling.networks.agregnet_edge import AgRegNetEdge
+from edgecount.modelling.networks.registry import create_network
+from edgecount.modelling.training import crops, loop
+from edgecount.modelling.training.augment import smeared
+from edgecount.modelling.training.box_objective import BoxObjective
+from edgecount.modelling.training.density_objective import DensityObjective
+from edgecount.modelling.training.fit import matching_threshold
+from edgecount.modelling.training.matcher_task import MatcherTask
+from edgecount.modelling.training.photo_task import PhotoTask
+from edgecount.modelling.training.process_group import joined_group
+from edgecount.modelling.training.recipes import density_recipe, optimisation
+from edgecount.modelling.training.settings import Budget, TrainingSettings, usual_settings
+from edgecount.modelling.training.splits import split
 from edgecount.runtime.model import open_model
-from edgecount.training import crops, loop
-from edgecount.training.augment import smeared
-from edgecount.training.box_lesson import BoxLesson
-from edgecount.training.density_lesson import DensityLesson
-from edgecount.training.fit import matching_threshold
-from edgecount.training.matcher_task import MatcherTask
-from edgecount.training.photo_task import PhotoTask
-from edgecount.training.recipes import density_recipe, optimisation
-from edgecount.training.settings import DEFAULTS, Budget, Settings
-from edgecount.training.splits import split
-from edgecount.training.team import joined_team
+from edgecount.synthetic.demo_row import DemoRow
 from tests.toys import dots, write_sequence
 
 SMALL = ["--size", "192x128", "--crop", 64, "--batch", 8, "--no-pretrained"]
@@ -45,15 +45,15 @@ def crops_of(samples, settings):
 
 
 def train(orchard, folder, steps, on_step=lambda *_: None, **changes):
-    settings = Settings(**{"size": (192, 128), "crop": 64, "batch": 4} | changes)
+    settings = TrainingSettings(**{"size": (192, 128), "crop": 64, "batch": 4} | changes)
     torch.manual_seed(settings.seed)
     network = create_network(settings.arch)
-    with joined_team() as team:
-        trainer = loop.Trainer(network, optimisation(settings), folder, changes, team)
+    with joined_group() as group:
+        trainer = loop.Trainer(network, optimisation(settings), folder, changes, group)
     source, recipe = crops_of(split([orchard]).train, settings), density_recipe(settings, 24)
-    lesson = DensityLesson(source, settings, recipe, network.stride)
-    trainer.train(lesson, Budget(steps), dict, on_step)
-    return trainer, lesson
+    objective = DensityObjective(source, settings, recipe, network.stride)
+    trainer.train(objective, Budget(steps), dict, on_step)
+    return trainer, objective
 
 
 def test_from_labels_to_a_model_that_counts_and_exports(run, orchard):
@@ -89,14 +89,14 @@ def test_a_killed_run_resumes_to_the_same_weights(orchard, tmp_path, monkeypatch
 
 
 def test_agregnet_learns_with_the_papers_recipe(orchard, tmp_path):
-    trainer, lesson = train(orchard, tmp_path, 25, arch="agregnet", recipe="paper", crop=32)
+    trainer, objective = train(orchard, tmp_path, 25, arch="agregnet", recipe="paper", crop=32)
     batches = [
-        trainer.on_device(torch.utils.data.default_convert(lesson[99 + i])) for i in range(6)
+        trainer.on_device(torch.utils.data.default_convert(objective[99 + i])) for i in range(6)
     ]
     untrained = create_network("agregnet").to(trainer.device)
     with torch.no_grad():
         before, after = (
-            sum(lesson.loss(n, b) for b in batches) for n in (untrained, trainer.averaged)
+            sum(objective.loss(n, b) for b in batches) for n in (untrained, trainer.averaged)
         )
     assert after < 0.95 * before
 
@@ -104,10 +104,10 @@ def test_agregnet_learns_with_the_papers_recipe(orchard, tmp_path):
 @pytest.mark.parametrize("arch", ["agregnet-edge", "centernet-edge", "matcher"])
 def test_a_lesson_can_be_sent_to_the_workers_that_feed_a_gpu(orchard, arch):
     """Under spawn and forkserver, as from Python 3.14, a DataLoader pickles it."""
-    settings = replace(DEFAULTS[arch], batch=2, crop=64, size=(192, 128))
-    lesson = (MatcherTask if arch == "matcher" else PhotoTask)([orchard], settings).lesson
-    expected = lesson[3]
-    for sent, here in zip(pickle.loads(pickle.dumps(lesson))[3], expected, strict=True):
+    settings = replace(usual_settings(arch), batch=2, crop=64, size=(192, 128))
+    objective = (MatcherTask if arch == "matcher" else PhotoTask)([orchard], settings).objective
+    expected = objective[3]
+    for sent, here in zip(pickle.loads(pickle.dumps(objective))[3], expected, strict=True):
         np.testing.assert_array_equal(sent, here)
 
 
@@ -120,7 +120,7 @@ def test_mixed_precision_learns_on_cuda(orchard, tmp_path):
 
 
 def test_the_papers_schedule():
-    paper = optimisation(DEFAULTS["agregnet"])
+    paper = optimisation(usual_settings("agregnet"))
     assert loop.learning_rate(paper, step=0, epoch=0, spent=0) == 4e-4
     assert loop.learning_rate(paper, step=999, epoch=2, spent=0.5) == 4e-4 * 0.995**2
 
@@ -135,8 +135,8 @@ def test_labels_follow_the_pixels_through_every_augmentation(size_wh, monkeypatc
     monkeypatch.setattr(crops, "change_look", lambda bgr, rng: bgr)
     point = np.multiply([size_wh], 0.45)
     cv2.imwrite("dot.png", dots(point, size_wh, size_wh[0] / 80))
-    settings = Settings(size=(256, 192), crop=128, batch=40)
-    batch = crops_of([Sample(Path("dot.png"), size_wh, point)], settings).batch(0)
+    settings = TrainingSettings(size=(256, 192), crop=128, batch=40)
+    batch = crops_of([LabelledPhoto(Path("dot.png"), size_wh, point)], settings).batch(0)
     inside = [c for c in batch if len(c.points_xy) and np.abs(c.points_xy - 64).max() < 36]
     assert len(inside) > 5
     for crop in inside:
@@ -211,11 +211,11 @@ def test_weights_of_another_network_are_refused(run, orchard):
 
 
 def test_box_targets_decode_to_their_boxes(orchard):
-    settings = Settings(size=(192, 128), crop=64)
+    settings = TrainingSettings(size=(192, 128), crop=64)
     source = crops_of(split([orchard]).train, settings)
     centre, size = np.array([[21.3, 38.9]]), np.array([[30.0, 18.0]])
     crop = crops.Crop(np.zeros((64, 64, 3)), centre, size, size.max(1), np.array(["b"]), 0.0)
-    targets = BoxLesson(source, settings, ["a", "b"]).targets(crop)
+    targets = BoxObjective(source, settings, ["a", "b"]).targets(crop)
     assert np.argwhere(targets.heat == 1).tolist() == [[1, 9, 5]]
     assert targets.box_weights.sum() == pytest.approx(1)
     for y, x in np.argwhere(targets.box_weights[0]):
@@ -230,7 +230,7 @@ def test_the_matcher_learns_from_stills(run, orchard):
 
 
 def test_the_matcher_takes_identities_and_the_papers_recipe(run):
-    write_sequence(Path("pass"), DriveBy(), frames=slice(None, None, 6))
+    write_sequence(Path("pass"), DemoRow(), frames=slice(None, None, 6))
     ran = run(
         "train", "pass", "--out", "run", "--arch", "matcher", "--recipe", "paper", "--steps", 3
     )
@@ -253,8 +253,8 @@ def test_small_objects_are_enlarged_for_training_and_counting_alike(run, orchard
 def test_the_window_of_open_photos_visits_them_all_and_stays_small(tmp_path, monkeypatch):
     opened = []
     monkeypatch.setattr(crops, "read_photo", lambda path: opened.append(path) or dots([], (64, 64)))
-    samples = [Sample(Path(str(n)), (64, 64), np.zeros((0, 2))) for n in range(100)]
-    source = crops_of(samples, Settings(size=(64, 64), crop=64, batch=8))
+    samples = [LabelledPhoto(Path(str(n)), (64, 64), np.zeros((0, 2))) for n in range(100)]
+    source = crops_of(samples, TrainingSettings(size=(64, 64), crop=64, batch=8))
     for step in range(110):
         source.batch(step)
     assert (len(set(opened)), len(source._photos)) == (pytest.approx(100, abs=3), 25)

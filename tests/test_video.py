@@ -5,8 +5,8 @@ import av
 import numpy as np
 import pytest
 
-from edgecount.capture.sequence import open_sequence
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.sources.recordings import open_recording
 
 
 def record(name, times_ms=range(0, 2400, 40), rotation=0, **options):
@@ -35,7 +35,7 @@ def cut(path):
 
 @pytest.mark.parametrize(("rotation", "corner"), [(-90, (4, -4)), (90, (-4, 4)), (180, (-4, -4))])
 def test_rotation_metadata_is_applied(rotation, corner):
-    frame = next(open_sequence(record("phone.MOV", rotation=rotation)).frames())
+    frame = next(open_recording(record("phone.MOV", rotation=rotation)).frames())
     assert frame.size_wh == ((96, 64) if rotation == 180 else (64, 96))
     assert frame.bgr[corner].min() > 200
 
@@ -43,7 +43,7 @@ def test_rotation_metadata_is_applied(rotation, corner):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_a_variable_rate_keeps_its_times_and_is_not_taken_for_cut_off(name):
     times_ms = [*range(0, 400, 40), *range(400, 3000, 200), *range(3000, 3400, 40)]
-    sequence = open_sequence(record(name, times_ms))
+    sequence = open_recording(record(name, times_ms))
     assert [round(1000 * frame.time_s) for frame in sequence.frames()] == times_ms
     assert not sequence.problems
 
@@ -53,16 +53,16 @@ def test_a_variable_rate_keeps_its_times_and_is_not_taken_for_cut_off(name):
     [("a.mkv", {}), ("a.mkv", {"live": "1"}), ("a.avi", {}), ("a.mp4", {"movflags": "faststart"})],
 )
 def test_a_cut_off_file_is_read_as_far_as_it_goes_and_reported(name, options):
-    sequence = open_sequence(cut(record(name, **options)))
+    sequence = open_recording(cut(record(name, **options)))
     assert 15 < len(list(sequence.frames())) < 40
     assert sequence.cut_off
 
 
 def test_an_mp4_without_its_index_says_so():
     with pytest.raises(EdgecountError, match="cut off has no index"):
-        open_sequence(cut(record("a.mp4")))
+        open_recording(cut(record("a.mp4")))
 
 
 def test_a_name_is_never_a_pattern_or_an_address():
     name = record("a.mp4").rename("concat:%d.mp4")
-    assert len(list(open_sequence(name).frames())) == 60
+    assert len(list(open_recording(name).frames())) == 60

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from edgecount.demo.orchard import draw_scene
 from edgecount.export.graph import with_card, with_readout
 from edgecount.runtime.card import Card, Readout
 from edgecount.runtime.model import save_model
+from edgecount.synthetic.orchard import draw_scene
 
 DOT_SIGMA = 3.0
 

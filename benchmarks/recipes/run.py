@@ -21,19 +21,20 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from benchmarks.recipes.trials import TRIALS, TrialLesson, TrialNetwork
-from edgecount.capture.photos import read_photo
-from edgecount.evaluation.localisation import localise
-from edgecount.labels.dataset import Dataset, Sample
-from edgecount.labels.discover import read_labels
-from edgecount.labels.scale import scale_of
+from benchmarks.recipes.trials import TRIALS, TrialNetwork, TrialObjective
+from edgecount.common import pictures
+from edgecount.modelling.evaluation.localisation import localise
+from edgecount.modelling.labels.dataset import Dataset, LabelledPhoto
+from edgecount.modelling.labels.discover import read_labels
+from edgecount.modelling.labels.scale import scale_of
+from edgecount.modelling.training import crops
+from edgecount.modelling.training.fit import LEAST_THRESHOLD, matching_threshold
+from edgecount.modelling.training.loop import Trainer
+from edgecount.modelling.training.process_group import joined_group
+from edgecount.modelling.training.recipes import optimisation
+from edgecount.modelling.training.settings import Budget, TrainingSettings
 from edgecount.runtime import framing, peaks
-from edgecount.training import crops
-from edgecount.training.fit import LEAST_THRESHOLD, matching_threshold
-from edgecount.training.loop import Trainer
-from edgecount.training.recipes import optimisation
-from edgecount.training.settings import Budget, Settings
-from edgecount.training.team import joined_team
+from edgecount.sources.photos import read_photo
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class CpuMinutes(Budget):
         return super().spent(steps, time.process_time() - self.started_s)
 
 
-def row_of(sample: Sample) -> str:
+def row_of(sample: LabelledPhoto) -> str:
     return sample.path.name.split("-")[0]
 
 
@@ -58,12 +59,12 @@ def two_folds(samples: Dataset) -> tuple[Dataset, Dataset]:
 
 
 @torch.inference_mode()
-def candidates(network: nn.Module, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def candidates(network: nn.Module, sample: LabelledPhoto) -> tuple[np.ndarray, np.ndarray]:
     """Points and scores, as the graph's read-out gives them."""
-    scale = framing.natural_scale(sample.size_wh, Settings().size)
+    scale = framing.natural_scale(sample.size_wh, TrainingSettings().size)
     width, height = (round(side * scale) for side in sample.size_wh)
     frame = np.empty((height + -height % 32, width + -width % 32, 3), np.uint8)
-    framing.fill(frame, framing.resize(read_photo(sample.path), (width, height)))
+    framing.fill(frame, pictures.resize(read_photo(sample.path), (width, height)))
     density = network(torch.from_numpy(frame)[None].permute(0, 3, 1, 2).float()).density
     tops = (density == F.max_pool2d(density, 3, 1, 1)) * 9 * F.avg_pool2d(density, 3, 1, 1)
     cells, scores = peaks.peak_cells(tops[0, 0].numpy(), LEAST_THRESHOLD)
@@ -99,12 +100,14 @@ def run(name: str, folder: Path, train: Dataset, held_out: Dataset) -> None:
     if trial.start:
         network.load_state_dict(trained(trial.start, folder).state_dict(), strict=False)
     views = crops.Crops(train, trial.settings, scale_of(train, trial.settings.size))
-    lesson = TrialLesson(views, trial, trained(trial.teacher, folder) if trial.teacher else None)
-    with joined_team() as team, ExitStack() as changes:
+    objective = TrialObjective(
+        views, trial, trained(trial.teacher, folder) if trial.teacher else None
+    )
+    with joined_group() as group, ExitStack() as changes:
         for constant, value in trial.constants:
             changes.enter_context(patch.object(crops, constant, value))
-        trainer = Trainer(network, optimisation(trial.settings), out, {}, team)
-        trainer.train(lesson, CpuMinutes(minutes=trial.minutes), dict, lambda *_: None)
+        trainer = Trainer(network, optimisation(trial.settings), out, {}, group)
+        trainer.train(objective, CpuMinutes(minutes=trial.minutes), dict, lambda *_: None)
     weights = {key: value.contiguous() for key, value in trainer.averaged.state_dict().items()}
     safetensors.torch.save_file(weights, out / "weights.safetensors")
     results = {name: scored(trainer.averaged, held_out)}

@@ -12,16 +12,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.recipes.losses import bayesian, dm_count
-from edgecount.networks.agregnet_edge import AgRegNetEdge
-from edgecount.networks.base import Maps, conv_block
-from edgecount.networks.centernet import BoxMaps
-from edgecount.networks.edge_trunk import FEATURES, RARE_LOGIT
-from edgecount.training.box_lesson import BoxLesson
-from edgecount.training.crops import Crop, Crops
-from edgecount.training.density_lesson import DensityLesson
-from edgecount.training.losses import density_loss
-from edgecount.training.recipes import density_recipe
-from edgecount.training.settings import Settings
+from edgecount.modelling.networks.agregnet_edge import AgRegNetEdge
+from edgecount.modelling.networks.base import Maps, conv_block
+from edgecount.modelling.networks.centernet import BoxMaps
+from edgecount.modelling.networks.edge_trunk import FEATURES, RARE_LOGIT
+from edgecount.modelling.training.box_objective import BoxObjective
+from edgecount.modelling.training.crops import Crop, Crops
+from edgecount.modelling.training.density_objective import DensityObjective
+from edgecount.modelling.training.losses import density_loss
+from edgecount.modelling.training.recipes import density_recipe
+from edgecount.modelling.training.settings import TrainingSettings
 
 Change = Callable[[Crop, Crop, np.random.Generator], Crop]
 
@@ -35,7 +35,7 @@ class Trial:
     start: str | None = "both"
     """The trial whose weights this one goes on from, or None for ImageNet's."""
     minutes: float = 2
-    settings: Settings = Settings()  # noqa: RUF009
+    settings: TrainingSettings = TrainingSettings()  # noqa: RUF009
     wide: bool = False
     frozen_stem: bool = False
     boxes: bool = False
@@ -75,17 +75,17 @@ def paste(crop: Crop, other: Crop, rng: np.random.Generator) -> Crop:
 
 TRIALS = {
     "both": Trial(None, 3),
-    "both, another seed": Trial(None, 3, Settings(seed=1)),
-    "plain": Trial(None, 3, Settings(attention=False, gate=False)),
-    "attention": Trial(None, 3, Settings(gate=False)),
-    "gate": Trial(None, 3, Settings(attention=False)),
-    "the paper's recipe": Trial(None, 3, Settings(recipe="paper")),
+    "both, another seed": Trial(None, 3, TrainingSettings(seed=1)),
+    "plain": Trial(None, 3, TrainingSettings(attention=False, gate=False)),
+    "attention": Trial(None, 3, TrainingSettings(gate=False)),
+    "gate": Trial(None, 3, TrainingSettings(attention=False)),
+    "the paper's recipe": Trial(None, 3, TrainingSettings(recipe="paper")),
     "wider": Trial(None, 3, wide=True),
     "first layer frozen": Trial(None, 3, frozen_stem=True),
     "control": Trial(),
     "cross-entropy": Trial(cross_entropy=True),
     "box heads too": Trial(boxes=True),
-    "batches of 6": Trial(settings=Settings(batch=6)),
+    "batches of 6": Trial(settings=TrainingSettings(batch=6)),
     "no block sums": Trial(blocks=False),
     "DM-Count": Trial(blocks=False, count_loss=dm_count),
     "Bayesian": Trial(blocks=False, count_loss=bayesian),
@@ -141,13 +141,13 @@ class Batch(NamedTuple):
     box_weights: Any
 
 
-class TrialLesson(DensityLesson):
+class TrialObjective(DensityObjective):
     def __init__(self, crops: Crops, trial: Trial, teacher: nn.Module | None) -> None:
         recipe = density_recipe(trial.settings, crops.usual_size_px)
         recipe = recipe if trial.blocks else replace(recipe, block_weight=0)
         super().__init__(crops, trial.settings, recipe, 4)
         self._trial, self._teacher = trial, teacher
-        self._boxes = BoxLesson(crops, trial.settings, ["apple"])
+        self._boxes = BoxObjective(crops, trial.settings, ["apple"])
         self._count_weight = density_recipe(trial.settings, 1).block_weight / _BLOCKS_A_CROP
 
     def __getitem__(self, step: int) -> Any:

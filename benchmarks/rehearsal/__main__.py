@@ -14,7 +14,7 @@ from benchmarks.rehearsal.image import build_image
 from benchmarks.rehearsal.machine import Machine
 from benchmarks.rehearsal.steps import STEPS, Day
 from benchmarks.rehearsal.stick import build_stick
-from edgecount.capture.photos import photos_of
+from edgecount.sources.photos import photos_of
 
 _PHOTOS = 10
 

@@ -18,7 +18,9 @@ _AS_ENGINEER = "cd /home/engineer && runuser -u engineer --"
 _SURVEY = "/var/lib/edgecount/surveys/survey-0001.sqlite"
 _IN_SANDBOX = "nsenter -m -t $(systemctl show -P MainPID edgecount) runuser -u edgecount --"
 _VERSION = 'import importlib.metadata as m; print(m.version("onnxruntime"))'
-_ASK_FOR_RESTART = "from edgecount.capture.argus import DaemonRestarts; DaemonRestarts().ask()"
+_ASK_FOR_RESTART = (
+    "from edgecount.sources.cameras.argus import DaemonRestarts; DaemonRestarts().ask()"
+)
 _INSTALLED_STATE = (
     "readlink /opt/edgecount/current; ls -R /var/lib/edgecount/exports;"
     " sha256sum /etc/systemd/system/edgecount* /etc/edgecount/*"

@@ -1,29 +1,24 @@
 """`edgecount bench`"""
 
-import importlib.util
-import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import Annotated
 
 import typer
 
-from edgecount.bench.driving import BUDGET_MS
+from edgecount import api
 from edgecount.cli import options
 from edgecount.cli.config import Config
-from edgecount.cli.output import check_output_path, complain, print_json, progress_bar, unused_name
-from edgecount.cli.scan_setup import SCAN_MODEL
-from edgecount.errors import EdgecountError
-
-if TYPE_CHECKING:
-    from edgecount.bench.result import Result
-
-_log = logging.getLogger(__name__)
+from edgecount.cli.options import flags_of
+from edgecount.cli.output import complain, print_json, progress_bar
+from edgecount.common import defaults
+from edgecount.common.errors import EdgecountError
 
 
 def bench(
+    context: typer.Context,
     model: Annotated[
         str | None,
-        typer.Argument(help=f"{options.MODEL_HELP} Default: apple, or with --scan {SCAN_MODEL}."),
+        typer.Argument(help=f"{options.MODEL_HELP} Default: count's, or with --scan scan's."),
     ] = None,
     scan: Annotated[
         bool, typer.Option("--scan", help="The whole pipeline: video, model and matching.")
@@ -43,19 +38,15 @@ def bench(
         str | None, typer.Option(metavar="TIME", help="Run this long, such as 20m, and plot it.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="For a soak. Default: a new soak.png.")] = None,
-    budget_ms: Annotated[
-        float | None, typer.Option(callback=options.positive, help="Exit 1 if p99 is above this.")
-    ] = None,
+    budget_ms: Annotated[float | None, typer.Option(help="Exit 1 if p99 is above this.")] = None,
     fov: Annotated[
         float,
-        typer.Option(min=5, max=170, callback=options.positive, help="Degrees, along the row."),
-    ] = 70.0,
+        typer.Option(help="Degrees, along the row."),
+    ] = defaults.FOV_DEGREES,
     distance: Annotated[
-        float, typer.Option(max=50, callback=options.positive, help="Metres to the nearest fruit.")
-    ] = 1.5,
-    camera_fps: Annotated[
-        float, typer.Option(callback=options.positive, help="The camera's own rate.")
-    ] = 30.0,
+        float, typer.Option(help="Metres to the nearest fruit.")
+    ] = defaults.DISTANCE_M,
+    camera_fps: Annotated[float, typer.Option(help="The camera's own rate.")] = defaults.CAMERA_FPS,
     save: Annotated[Path | None, typer.Option(help="Write the result: NAME.json.")] = None,
     against: Annotated[
         list[Path] | None,
@@ -63,93 +54,44 @@ def bench(
             metavar="FILE", help="A saved result to compare with. Given twice, nothing is run."
         ),
     ] = None,
-    frames: Annotated[int, typer.Option(min=1, max=10**6, help="Frames to time.")] = 200,
+    frames: Annotated[int, typer.Option(help="Frames to time.")] = defaults.BENCH_FRAMES,
     seconds: Annotated[
-        float, typer.Option(callback=options.positive, help="Stop sooner, after this long.")
-    ] = 20.0,
-    warmup: Annotated[int, typer.Option(min=1, help="Frames to run before timing.")] = 20,
-    threads: Annotated[int | None, typer.Option(min=1, max=256, help="For ONNX Runtime.")] = None,
-    backend: options.Backend = "auto",
-    precision: options.Precision = None,
+        float, typer.Option(help="Stop sooner, after this long.")
+    ] = defaults.BENCH_SECONDS,
+    warmup: Annotated[
+        int, typer.Option(help="Frames to run before timing.")
+    ] = defaults.BENCH_WARMUP_FRAMES,
+    threads: Annotated[int | None, typer.Option(help="For ONNX Runtime.")] = None,
+    backend: options.Backend = defaults.BACKEND,
+    precision: options.PrecisionOption = None,
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
     """Time whole frames on this machine, and each stage of them."""
-    from edgecount.bench import job
-    from edgecount.bench.driving import Mounting
-    from edgecount.bench.result import load_results, save_results
-    from edgecount.bench.workloads import Subject
-
-    scan, soak_s = scan or bool(video), options.seconds_in(soak) if soak else None
-    for given, needs, problem in (
-        (image, not scan, "--image is for one model; give a scan --video."),
-        (images, compare, "--images is for --compare; to time one photo, give --image."),
-        (precision, not compare, "--compare runs every precision; leave out --precision."),
-        (plot, soak or against, "--plot needs --soak."),
-    ):
-        if given and not needs:
-            raise typer.BadParameter(problem)
-    saved = [(path.stem, result) for path in against or [] for result in load_results(path)]
-    check_output_path(save, ".json", ".jsonl")
-    check_output_path(plot, ".png", ".svg", ".pdf")
-    if plot:
-        importlib.import_module("matplotlib")  # now, and not after the soak
-    subject = Subject(
-        model or (SCAN_MODEL if scan else "apple"),
-        backend,
-        precision,
-        threads,
-        scan,
-        image or video,
-    )
-    mounting = Mounting(fov, distance, camera_fps)
-    plan = job.Plan(frames, seconds, warmup, soak_s, budget_ms or BUDGET_MS, mounting)
-    results, failed = [], False
-    with progress_bar("Timing") as show:
-        for each in get_args(options.PrecisionName) if compare else ():
-            try:
-                results.append(job.bench_precision(subject, each, images or [], plan, show))
-            except EdgecountError as error:
-                complain(f"{each}: {error}")
-                failed = True
-        if not compare and len(against or []) < 2:
-            results.append(job.bench(subject, plan, show))
-    _print(results, saved, as_json)
-    if save and results:
-        save_results(save, results)
-    _plot([*results, *(result for _, result in saved if plot)], plot)
-    judged = results or [result for _, result in saved]
-    if failed or (budget_ms and any(result.worst_p99_ms > budget_ms for result in judged)):
+    failures: list[EdgecountError] = []
+    with progress_bar("Timing") as progress:
+        results = api.bench(**flags_of(context), progress=progress, on_error=failures.append)
+    for error in failures:
+        complain(error)
+    _print(results, as_json)
+    judged = [result for result in results if not result.saved_in] or results
+    if failures or (budget_ms and any(result.worst_p99_ms > budget_ms for result in judged)):
         raise typer.Exit(1)
 
 
-def _print(results: list["Result"], saved: list[tuple[str, "Result"]], as_json: bool) -> None:
+def _print(results: list["api.BenchResult"], as_json: bool) -> None:
     from edgecount.cli import bench_report
 
-    named = [("this run", result) for result in results] + saved
     if as_json:
-        for _, result in named:
-            print_json(result.model_dump())
+        for result in results:
+            print_json(result.as_json())
         return
-    fastest = max(results, key=lambda result: result.sustained_fps, default=None)
+    measured = (result for result in results if not result.saved_in)
+    fastest = max(measured, key=lambda result: result.sustained_fps, default=None)
     if fastest:
         bench_report.print_result(fastest)
-    if len(named) > 1:
-        bench_report.print_side_by_side([one for _, one in named], [name for name, _ in named])
+    if len(results) > 1:
+        names = [result.saved_in.stem if result.saved_in else "this run" for result in results]
+        bench_report.print_side_by_side(results, names)
     if fastest:
         bench_report.print_verdict(fastest)
-
-
-def _plot(results: list["Result"], path: Path | None) -> None:
-    if not any(result.soak for result in results):
-        if path:
-            raise EdgecountError("none of these results is of a soak, so there is nothing to plot.")
-        return
-    if not importlib.util.find_spec("matplotlib"):
-        _log.info("For a plot, install the report extra.")
-        return
-    from edgecount.bench.plot import plot_soak
-
-    path = path or unused_name("soak", ".png")
-    plot_soak(results, path)
-    _log.info("The plot is %s.", path)

@@ -4,11 +4,11 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from edgecount.bench import projection
-from edgecount.bench.driving import FRAMES_A_FRUIT
-from edgecount.bench.result import Result
 from edgecount.cli.output import print_fields, print_table, printable
 from edgecount.runtime.rungs import RUNGS
+from edgecount.unit.bench import projection
+from edgecount.unit.bench.driving import FRAMES_A_FRUIT
+from edgecount.unit.bench.result import BenchResult
 
 _SOAK_ROWS = 12
 
@@ -21,7 +21,8 @@ def _cell(value: Any, form: str = ".2f") -> str:
     return "-" if value is None else format(value, form)
 
 
-def print_result(result: Result) -> None:
+def print_result(result: BenchResult) -> None:
+    """Prints what was timed, and each stage's percentiles."""
     fields = {
         "model": "{}, {}x{}, {} GFLOP".format(result.model, *result.input, result.gflops),
         "ran": f"{result.precision} on {result.backend}",
@@ -51,7 +52,7 @@ def print_result(result: Result) -> None:
         _print_soak(result)
 
 
-def _print_soak(result: Result) -> None:
+def _print_soak(result: BenchResult) -> None:
     """The worst window of each part, so that a short bad spell shows."""
     step = -(-len(result.soak) // _SOAK_ROWS)
     parts = (result.soak[i : i + step] for i in range(0, len(result.soak), step))
@@ -68,8 +69,10 @@ def _print_soak(result: Result) -> None:
     )
 
 
-def print_side_by_side(results: Sequence[Result], names: Sequence[str]) -> None:
-    def drift(result: Result, key: str, form: str) -> str:
+def print_side_by_side(results: Sequence[BenchResult], names: Sequence[str]) -> None:
+    """Prints the results in columns under these names, and says what keeps them from comparing."""
+
+    def drift(result: BenchResult, key: str, form: str) -> str:
         if result.precision == "fp32" and not result.count_drift:
             return "reference"
         return _cell((result.count_drift or {}).get(key), form)
@@ -101,7 +104,8 @@ def print_side_by_side(results: Sequence[Result], names: Sequence[str]) -> None:
         _paragraph("A CPU only imitates FP16 and INT8: their counts hold, but not their speed.")
 
 
-def print_verdict(result: Result) -> None:
+def print_verdict(result: BenchResult) -> None:
+    """Prints any projection, whether the budget is met, and the driving speed."""
     if result.projection_ms:
         _paragraph(f"A projection, not a measurement. {projection.METHOD}")
         print_table(

@@ -1,65 +1,59 @@
 """`edgecount doctor`"""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
-from edgecount.cli import field_options as field
-from edgecount.cli import options
+from edgecount import api
+from edgecount.cli import options, unit_options
 from edgecount.cli.config import Config
+from edgecount.cli.options import flags_of
 from edgecount.cli.output import print_json, printable
-from edgecount.cli.scan_setup import SCAN_MODEL
+from edgecount.common import defaults
+from edgecount.common.progress import ignore
 
 if TYPE_CHECKING:
     from edgecount.unit.doctor.check import Check
 
 
-def verdict(checks: Iterable["Check"], quiet: bool) -> dict[str, Any]:
-    """Prints each check as it comes."""
-    done: list[dict[str, Any]] = []
-    for check in checks:
-        done.append(check._asdict() | {"ok": check.status != "fail"})
-        if not quiet:
-            print(f"{check.status:5} {printable(check.name)}: {printable(check.found)}", flush=True)
-            if check.fix:
-                print(f"      fix: {printable(check.fix)}")
-    wanting = [check["name"] for check in done if check["needed"] and check["status"] != "pass"]
-    if not quiet:
-        print(
-            printable(f"Not ready for the field: {', '.join(wanting)}.")
-            if wanting
-            else "Ready for the field."
-        )
-    return {"ok": all(check["ok"] for check in done), "ready": not wanting, "checks": done}
-
-
 def doctor(
-    camera: field.Cameras = None,
-    width: field.Width = 1024,
-    shutter_ms: field.Shutter = None,
-    gain: field.Gain = None,
-    sensor_mode: field.SensorModes = None,
-    gps: field.Gps = None,
-    surveys: field.Surveys = Path("surveys"),
-    model: options.ModelOption = SCAN_MODEL,
-    backend: options.Backend = "auto",
-    precision: options.Precision = None,
+    context: typer.Context,
+    camera: unit_options.Cameras = None,
+    width: unit_options.Width = defaults.CAMERA_WIDTH_PX,
+    shutter_ms: unit_options.Shutter = None,
+    gain: unit_options.Gain = None,
+    sensor_mode: unit_options.SensorModes = None,
+    gps: unit_options.Gps = None,
+    surveys: unit_options.Surveys = defaults.SURVEY_FOLDER,
+    model: options.ModelOption = defaults.SCAN_MODEL,
+    backend: options.Backend = defaults.BACKEND,
+    precision: options.PrecisionOption = None,
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Check that this unit is fit for the field.
+    """Check that this unit is fit for the unit_options.
 
     Each failure comes with its fix.
     """
-    from edgecount.unit.doctor import examine
-    from edgecount.unit.doctor.check import Unit
+    result = api.doctor(**flags_of(context), on_check=ignore if as_json else print_check)
+    conclude(result, as_json)
 
-    rig = field.Rig(width=width, shutter_ms=shutter_ms, gain=gain, sensor_mode=sensor_mode)
-    cameras = rig.cameras(camera or [])
-    result = verdict(examine(Unit(model, backend, precision, cameras, gps, surveys)), as_json)
+
+def print_check(check: "Check") -> None:
+    """Prints one check, and its fix if it has one."""
+    print(f"{check.status:5} {printable(check.name)}: {printable(check.found)}", flush=True)
+    if check.fix:
+        print(f"      fix: {printable(check.fix)}")
+
+
+def conclude(result: "api.UnitChecks", as_json: bool) -> None:
+    """Prints the verdict, and ends with status 1 if a check has failed."""
+    wanting = [check.name for check in result.checks if check.is_wanting]
     if as_json:
-        print_json(result)
-    if not result["ok"]:
+        print_json(result.as_json())
+    elif wanting:
+        print(printable(f"Not ready for the field: {', '.join(wanting)}."))
+    else:
+        print("Ready for the field.")
+    if not result.ok:
         raise typer.Exit(1)

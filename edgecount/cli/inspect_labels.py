@@ -5,46 +5,34 @@ from typing import Annotated, Any
 
 import typer
 
+from edgecount import api
 from edgecount.cli import options
 from edgecount.cli.config import Config
-from edgecount.cli.output import check_output_path, print_fields, print_json, printable, unused_name
-from edgecount.errors import EdgecountError
+from edgecount.cli.options import flags_of
+from edgecount.cli.output import print_fields, print_json, printable
+from edgecount.common import defaults
 
 _LISTED = 8
-_SHEET = ".marked.jpg"  # so that nothing takes it for a photo
 
 
 def inspect(
+    context: typer.Context,
     data: Annotated[Path, typer.Argument(help="Labelled photos: a folder or a label file.")],
     out: Annotated[
         Path | None, typer.Option(help="The contact sheet, or a folder for it. Default: here.")
     ] = None,
     classes: options.Classes = None,
-    size: Annotated[str, typer.Option(help="The model's input.")] = "1024x768",
+    size: Annotated[str, typer.Option(help="The model's input.")] = defaults.INPUT_SIZE,
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
     """Check a labelled data set before training on it."""
-    from edgecount.labels.classes import choose_classes
-    from edgecount.labels.discover import read_any
-    from edgecount.labels.inspection import draw_sheet, inspect_labels
-
-    input_wh = options.input_size(size)
-    sheet = unused_name("contact-sheet", _SHEET)
-    if out:
-        sheet = out if out.suffix and not out.is_dir() else out / f"contact-sheet{_SHEET}"
-    check_output_path(sheet, ".jpg", ".png")
-    kind, samples = read_any(data)
-    if sheet.resolve() in {sample.path.resolve() for sample in samples}:
-        raise EdgecountError(f"{sheet} is one of the photos. Give a new name.")
-    samples = choose_classes(samples, classes or ())
-    facts = {"format": kind, **inspect_labels(samples, input_wh), "sheet": str(sheet)}
-    draw_sheet(samples, sheet)
+    facts = api.inspect(**flags_of(context))
     if as_json:
-        print_json(facts)
+        print_json(facts.as_json())
     else:
-        _print(facts, size)
-    if facts["outside"]:  # train would refuse them
+        _print(facts.as_json(), size)
+    if facts.outside:  # train would refuse them
         raise typer.Exit(1)
 
 

@@ -4,11 +4,10 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
-from edgecount import __version__
 from edgecount.cli import (
     accept,
     bench,
@@ -23,18 +22,11 @@ from edgecount.cli import (
     train,
 )
 from edgecount.cli.output import LogLines, complain
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError, UsageError, user_error
+from edgecount.common.signals import unwinding_on_termination
+from edgecount.common.version import __version__
 
-_EXTRAS = {
-    module: extra
-    for extra, modules in {
-        "report": "matplotlib pyproj shapely shapefile jinja2",
-        "field": "serial pynmea2 gpxpy gpsdclient flask waitress",
-        "cluster": "distributed dask",
-        "train": "torch timm safetensors onnxscript cachetools",
-    }.items()
-    for module in modules.split()
-}
+_FAILED, _WRONG_USAGE = 1, 2
 
 app = typer.Typer(
     help="Count flowers and fruit in orchards.",
@@ -74,24 +66,14 @@ def _options(
     log.setLevel(logging.INFO)
 
 
-def _fail(message: object) -> NoReturn:
-    complain(message)
-    sys.exit(1)
-
-
 def main(arguments: list[str] | None = None) -> None:
+    """Runs the command line, or these arguments in its place, and exits."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # file names need not be text
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # its warnings only repeat our errors
     try:
-        app(arguments, prog_name="edgecount")
-    except EdgecountError as error:
-        _fail(error)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else error)
-    except ModuleNotFoundError as error:
-        missing = (error.name or "").partition(".")[0]
-        if missing not in _EXTRAS:
-            raise
-        extra = "train" if "train" in (arguments or sys.argv[1:])[:1] else _EXTRAS[missing]
-        _fail(f"this needs {missing}. In edgecount's folder, run: pip install '.[{extra}]'")
+        with unwinding_on_termination():
+            app(arguments, prog_name="edgecount")
+    except (EdgecountError, OSError) as error:
+        complain(user_error(error))
+        sys.exit(_WRONG_USAGE if isinstance(error, UsageError) else _FAILED)

@@ -1,44 +1,49 @@
 """Results go to stdout; progress, logs and errors to stderr."""
 
-import itertools
 import json
 import logging
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
-from edgecount.capture.passwords import without_passwords
-from edgecount.errors import EdgecountError
-from edgecount.evaluation.wording import worded
+from edgecount.common.passwords import without_passwords
+from edgecount.common.progress import Progress
+from edgecount.modelling.evaluation.wording import worded
 
 
 def printable(text: object) -> str:
-    """A file's name may hold a newline or a terminal's escape codes."""
+    """Gives the text without passwords, newlines or a terminal's escape codes."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in without_passwords(str(text)))
 
 
 class LogLines(logging.Handler):
+    """Prints log records on stderr, one line each."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr)
+        """Prints the record's message."""
+        kind = "error: " if record.levelno >= logging.ERROR else ""
+        print(kind + printable(record.getMessage()), file=sys.stderr)
 
 
 def complain(message: object) -> None:
+    """Prints an error on stderr."""
     print(f"error: {printable(message)}", file=sys.stderr)
 
 
 def print_json(record: Mapping[str, object]) -> None:
+    """Prints one JSON object on a line of its own."""
     print(json.dumps(record, allow_nan=False), flush=True)
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
+    """Prints each name with its value beside it."""
     width = max(map(len, fields))
     for name, value in fields.items():
         print(f"{printable(name):<{width}}  {printable(value)}")
 
 
 def print_metrics(metrics: Mapping[str, float | None], as_json: bool) -> None:
+    """Prints a model's scores, as JSON or in words."""
     if as_json:
         print_json(metrics)
     else:
@@ -46,7 +51,7 @@ def print_metrics(metrics: Mapping[str, float | None], as_json: bool) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """After an empty line, with names on the left and figures on the right."""
+    """Prints an empty line and then a table, with names on the left and figures on the right."""
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     print()
@@ -54,45 +59,30 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print(name.ljust(first), *(c.rjust(w + 2) for c, w in zip(cells, widths, strict=True)))
 
 
-def check_output_path(path: Path | None, *suffixes: str) -> None:
-    if path and (path.is_dir() or path.suffix.lower() not in suffixes):
-        raise EdgecountError(f"{path}: give a file name that ends in {' or '.join(suffixes)}.")
-    _check_writable(path)
-
-
-def unused_name(stem: str, suffix: str) -> Path:
-    names = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in itertools.count(1))
-    return next(name for name in names if not name.exists())
-
-
-def _check_writable(path: Path | None) -> None:
-    if path and not path.exists():  # now, and not after an hour's counting
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(path.parent, os.W_OK):
-            raise EdgecountError(f"{path} cannot be written: its folder is read-only.")
-
-
-def check_csv_path(path: Path | None) -> Path | None:
-    """`--csv *.jpg` hands the first photo to the flag, and must not overwrite it."""
-    if path and (
-        path.is_dir() or (path.is_file() and path.suffix.lower() not in (".csv", ".txt", ""))
-    ):
-        raise EdgecountError(f"{path} exists and is not a table. Give a name that ends in .csv.")
-    _check_writable(path)
-    return path
+def print_by_class(counts: Mapping[str, int]) -> None:
+    """Prints each class's count under a total, if there are several classes."""
+    for name, count in counts.items() if len(counts) > 1 else ():
+        print(f"{count:7}  of class {printable(name)}")
 
 
 @contextmanager
-def progress_bar(what: str) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(what: str) -> Iterator[Progress]:
     """Gives a function that takes the share done and a note. A log file gets a line each tenth."""
+    from rich import progress
     from rich.console import Console
-    from rich.progress import Progress, TextColumn
 
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns(), TextColumn("{task.fields[note]}", markup=False)
+    console = Console(stderr=True, soft_wrap=True)
+    columns = (
+        *progress.Progress.get_default_columns(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+    )
     quiet = not console.is_terminal
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=quiet
+    with progress.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=quiet,
     ) as bar:
         task, tenths = bar.add_task(what, total=1.0, note=""), 0
 

@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgecount.device.jetson import is_jetson
-from edgecount.errors import EdgecountError
-from edgecount.files import write_whole
+from edgecount.common.errors import EdgecountError
+from edgecount.common.files import write_whole
+from edgecount.common.machine import is_jetson
 from edgecount.runtime.backends.cuda import Cuda
 from edgecount.runtime.backends.trt_library import (
     gpu_or_none,
@@ -22,13 +22,18 @@ _WORKSPACE_BYTES = 2 << 30  # by default it may take all memory, which a Jetson'
 
 
 class Engine(NamedTuple):
+    """A serialised TensorRT engine, with what built it and in which way."""
+
     plan: bytes
     build: EngineBuild
     rung: RungName
 
 
 def can_build() -> bool:
-    """On a Jetson an export without an engine has failed, so there this raises what is wrong."""
+    """Says whether an engine can be built here.
+
+    On a Jetson an export without an engine has failed, so there this raises what is wrong.
+    """
     if is_jetson():
         load_tensorrt()
         Cuda().gpu()
@@ -38,16 +43,17 @@ def can_build() -> bool:
 
 
 def can_run() -> bool:
-    """Whether an engine that is built here can also be run, and so checked."""
+    """Says whether an engine that is built here can also be run, and so checked."""
     return installed_module() is not None and gpu_or_none() != NO_GPU
 
 
 def has_precision_flags() -> bool:
-    """TensorRT 10 can run an FP32-typed graph's layers in FP16, and later ones cannot."""
+    """Says whether TensorRT can run an FP32-typed graph in FP16. Only version 10 can."""
     return hasattr(load_tensorrt().BuilderFlag, "FP16")
 
 
 def build_engine(graph: bytes, cache_folder: Path, rung: RungName) -> Engine:
+    """Builds the graph in the way of that rung, with a timing cache in `cache_folder`."""
     trt = load_tensorrt()
     # TensorRT-RTX builds with no GPU. TensorRT itself does not, and CUDA says why more clearly.
     build = this_build(trt, gpu_or_none() if "rtx" in trt.__name__ else Cuda().gpu())

@@ -2,28 +2,28 @@
 
 import logging
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import onnx
 
-from edgecount.calibration.layers import Layers
-from edgecount.calibration.qdq import Quantiser
-from edgecount.calibration.ranges import Ranges
-from edgecount.calibration.search import calibrate, int8_layers
-from edgecount.errors import EdgecountError
+from edgecount.common.choices import Precision
+from edgecount.common.errors import EdgecountError
 from edgecount.export import gate
 from edgecount.export.evidence import gather_evidence
-from edgecount.export.gate import Check, Limits
 from edgecount.export.graph import with_card
 from edgecount.export.half import to_half
+from edgecount.export.int8.layers import Layers
+from edgecount.export.int8.qdq import Quantiser
+from edgecount.export.int8.ranges import Ranges
+from edgecount.export.int8.search import calibrate, int8_layers
 from edgecount.export.lint import lint
 from edgecount.export.probes import small_probe
 from edgecount.export.readers import Graph, cpu_reader
 from edgecount.export.references import References
-from edgecount.export.request import Request
+from edgecount.export.request import ExportRequest
 from edgecount.runtime.backends.ort_health import onnxruntime_fault, require_onnxruntime
-from edgecount.runtime.card import Card, Precision, Role
+from edgecount.runtime.card import Card, Role
+from edgecount.runtime.card_records import CalibrationRecord, GateCheck, GateLimits
 from edgecount.runtime.model import Model
 
 _log = logging.getLogger(__name__)
@@ -31,11 +31,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class Converted:
+    """The files of an export, by their roles, and the checks made on them so far."""
+
     contents: dict[Role, bytes]
     references: References
     """What the graphs and their engine are checked on."""
-    checks: list[Check] = field(default_factory=list)
-    calibration: dict[str, Any] | None = None
+    checks: list[GateCheck] = field(default_factory=list)
+    calibration: CalibrationRecord | None = None
 
 
 def _source(model: Model, precision: Precision) -> Graph:
@@ -43,13 +45,15 @@ def _source(model: Model, precision: Precision) -> Graph:
     held = "fp32" if "fp32" in model.card.files else model.card.precision
     if held not in ("fp32", precision):
         raise EdgecountError(
-            f"{model.called} is {held.upper()}. Export {precision.upper()} from the FP32 model."
+            f"it is {held.upper()}. Export {precision.upper()} from the FP32 model.", model.called
         )
     return Graph(model.read(held), held)
 
 
-def convert(model: Model, request: Request, holders: list[Model], on_cpu: bool) -> Converted:
-    """`holders` are folders of these weights, whose ranges and references serve if no images do.
+def convert(model: Model, request: ExportRequest, holders: list[Model], on_cpu: bool) -> Converted:
+    """Makes the graphs that the request asks for.
+
+    `holders` are folders of these weights, whose ranges and references serve if no images do.
 
     The graphs are checked `on_cpu` where there will be no engine to check.
     """
@@ -76,12 +80,12 @@ def convert(model: Model, request: Request, holders: list[Model], on_cpu: bool) 
     if precision == "int8":
         if footage:
             ranges, result.calibration = calibrate(
-                source, card, footage, references, request.recipe, request.limits
+                source, card, footage, references, request.calibration, request.limits
             )
             result.contents["ranges"] = ranges.model_dump_json().encode()
         ranges = Ranges.parse(result.contents["ranges"])
         assert result.calibration is not None
-        held_out = replace(Check(**result.calibration["check"]), stored=not footage)
+        held_out = replace(result.calibration.check, stored=not footage)
         result.checks.append(request.limits.judge(held_out))
         quantiser = Quantiser(graph, ranges)
         full = quantiser.graph(int8_layers(quantiser, ranges))
@@ -101,7 +105,9 @@ def convert(model: Model, request: Request, holders: list[Model], on_cpu: bool) 
     return result
 
 
-def _graph_check(graph: Graph, card: Card, references: References, limits: Limits) -> list[Check]:
+def _graph_check(
+    graph: Graph, card: Card, references: References, limits: GateLimits
+) -> list[GateCheck]:
     if fault := onnxruntime_fault():  # NumPy would take many minutes in FP16
         _log.info(
             "Only the engine will be checked on whole pictures. As for ONNX Runtime, %s.", fault
@@ -120,20 +126,24 @@ def _has_ranges(holder: Model) -> bool:
 
 def _check_can_quantise(graph: onnx.ModelProto, model: Model, has_data: bool) -> None:
     if not Layers(graph).eligible:
-        raise EdgecountError(f"{model.called} has no layer that could be INT8. Export --fp16.")
+        raise EdgecountError("it has no layer that could be INT8. Export --fp16.", model.called)
     if not has_data:
         raise EdgecountError(
-            f"{model.called} has no INT8 ranges for these weights. Give --images, with photos or a"
-            " video like those that it will count. They need no labels."
+            "it has no INT8 ranges for these weights. Give --images, with photos or a"
+            " video like those that it will count. They need no labels.",
+            model.called,
         )
 
 
 def can_judge_int8(references: References) -> bool:
-    """A model's own few photos will do: its ranges have passed on enough objects already."""
+    """Says whether these pictures hold enough objects to gate INT8.
+
+    A model's own few photos will do: its ranges have passed on enough objects already.
+    """
     return references.count >= (1 if references.are_carried_photos else gate.FEWEST_INT8_OBJECTS)
 
 
-def _check_can_judge(references: References, request: Request) -> None:
+def _check_can_judge(references: References, request: ExportRequest) -> None:
     if not all(np.isfinite(reading.main_map).all() for reading in references.readings):
         raise EdgecountError("the source model's own output is not finite. Train it again.")
     if request.precision == "int8" and not (request.unattended or can_judge_int8(references)):

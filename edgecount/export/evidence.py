@@ -9,20 +9,20 @@ import numpy as np
 import onnx
 
 from edgecount.export.footage import MOST_HELD_OUT, Footage, varied_frames
-from edgecount.export.graph import shape_of
 from edgecount.export.probes import inputs_from, synthetic_pictures
 from edgecount.export.readers import Graph, cpu_reader, read_on_cpu
 from edgecount.export.references import (
     MOST_PICTURES,
-    Kind,
     References,
     pack_references,
     references_of,
     unpack_references,
 )
-from edgecount.export.request import Request
+from edgecount.export.request import ExportRequest
 from edgecount.runtime.backends.ort_health import onnxruntime_fault
 from edgecount.runtime.card import Card
+from edgecount.runtime.card_records import PictureKind
+from edgecount.runtime.graph_edit import shape_of
 from edgecount.runtime.model import Model
 
 _log = logging.getLogger(__name__)
@@ -32,6 +32,8 @@ _MOST_PHOTOS, _HEAVY_FRAMES, _HEAVY_GFLOPS = 32, 2, 50
 
 
 class Evidence(NamedTuple):
+    """The pictures that an export is checked on, carries, and is calibrated on."""
+
     checked_on: References
     references_file: bytes
     """For the exported model to carry."""
@@ -43,7 +45,9 @@ def _most(card: Card, frames: int) -> int:
     return _HEAVY_FRAMES if card.gflops > _HEAVY_GFLOPS else frames
 
 
-def references_file(source: Graph, card: Card, kind: Kind, frames: Iterable[np.ndarray]) -> bytes:
+def references_file(
+    source: Graph, card: Card, kind: PictureKind, frames: Iterable[np.ndarray]
+) -> bytes:
     """Reads the first of these frames with the source graph, for a model to carry."""
     with cpu_reader(source, card) as read:
         return pack_references(
@@ -57,12 +61,15 @@ def _inputs(pictures: Iterable[np.ndarray], source: Graph, card: Card) -> Iterab
 
 
 def drawn_references_file(source: Graph, card: Card) -> bytes:
+    """Reads drawn scenes with the source graph, for a model to carry."""
     scenes = synthetic_pictures(card, MOST_PICTURES)
     return references_file(source, card, "synthetic", _inputs(scenes, source, card))
 
 
-def gather_evidence(source: Graph, card: Card, request: Request, holders: list[Model]) -> Evidence:
-    """From `request.images`, or else from the first of `holders` that carries references."""
+def gather_evidence(
+    source: Graph, card: Card, request: ExportRequest, holders: list[Model]
+) -> Evidence:
+    """Takes pictures from `request.images`, or else from the first of `holders` that has any."""
     if request.images:
         return _from_images(source, card, request)
     for holder in holders:
@@ -79,10 +86,10 @@ def gather_evidence(source: Graph, card: Card, request: Request, holders: list[M
     return Evidence(references, data)
 
 
-def _from_images(source: Graph, card: Card, request: Request) -> Evidence:
+def _from_images(source: Graph, card: Card, request: ExportRequest) -> Evidence:
     footage = None
     if request.calibrates_int8:
-        wanted = request.recipe.frames
+        wanted = request.calibration.frames
         varied = varied_frames(request.images, wanted + MOST_HELD_OUT, _FEWEST_INT8_FRAMES)
         footage, held_out = varied.split()
         footage = footage.first(wanted)

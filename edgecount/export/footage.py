@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgecount.capture.photos import SUFFIXES, find_photos, read_photo
-from edgecount.capture.video import VIDEO_SUFFIXES, Video, is_marked
-from edgecount.errors import EdgecountError
-from edgecount.tracking.image_motion import has_detail, thumbnail
+from edgecount.common.errors import EdgecountError
+from edgecount.common.pictures import has_detail, thumbnail
+from edgecount.sources.folders import files_below
+from edgecount.sources.photos import SUFFIXES, read_photo
+from edgecount.sources.video import VIDEO_SUFFIXES, Video
 
 _MOST_PHOTOS, _MOST_A_VIDEO = 2000, 500  # looked at, evenly spread
 _SAME_GREY_LEVELS = 1.5  # between two thumbnails; less is one view with other noise
@@ -20,6 +21,8 @@ MOST_HELD_OUT = 64
 
 @dataclass(frozen=True)
 class Footage:
+    """A choice of frames from the user's photos and videos."""
+
     frames: tuple[tuple[Path, int], ...]
     """Each one's file and its index there, the most unlike first. No pixels are kept."""
 
@@ -27,14 +30,16 @@ class Footage:
         return len(self.frames)
 
     def first(self, count: int) -> "Footage":
+        """Gives the `count` frames that are most unlike."""
         return Footage(self.frames[:count])
 
     def split(self) -> tuple["Footage", "Footage"]:
-        """For calibration, and for the gate."""
+        """Gives the frames for calibration, and others for the gate."""
         held = self.frames[1::2][:MOST_HELD_OUT]
         return Footage(tuple(f for f in self.frames if f not in held)), Footage(held)
 
     def pictures(self) -> Iterator[np.ndarray]:
+        """Reads each frame's pixels, in the order of the files."""
         for path, frames in itertools.groupby(sorted(self.frames), lambda frame: frame[0]):
             wanted = {index for _, index in frames}
             pictures = itertools.islice(_pictures_in(path), max(wanted) + 1)
@@ -57,10 +62,10 @@ def _files(sources: list[Path]) -> list[Path]:
     files = []
     for source in sources:
         source.stat()
-        found = find_photos(source, SUFFIXES | VIDEO_SUFFIXES) if source.is_dir() else [source]
+        found = files_below(source, SUFFIXES | VIDEO_SUFFIXES) if source.is_dir() else [source]
         if not found:
-            raise EdgecountError(f"{source}: holds no JPEG, PNG, TIFF or WebP photo, and no video.")
-        files += [path for path in found if path == source or not is_marked(path)]
+            raise EdgecountError("holds no JPEG, PNG, TIFF or WebP photo, and no video.", source)
+        files += found
     photos = [path for path in files if not _is_video(path)]
     return [photos[i] for i in _spread(len(photos), _MOST_PHOTOS)] + list(filter(_is_video, files))
 
@@ -72,7 +77,10 @@ def _look(bgr: np.ndarray) -> np.ndarray | None:
 
 
 def varied_frames(sources: list[Path], wanted: int, fewest: int) -> Footage:
-    """Each next frame is the one least like all before it. Blank and repeated ones are left out."""
+    """Chooses up to `wanted` frames of the sources, and raises if there are under `fewest`.
+
+    Each next frame is the one least like all before it. Blank and repeated ones are left out.
+    """
     looks, blank = {}, 0
     for path in _files(sources):
         every = [_look(bgr) for bgr in _pictures_in(path)]

@@ -1,101 +1,32 @@
 """Does the exported graph, or its engine, count what the source model counts?"""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 import onnx
 
+from edgecount.common.choices import Precision
 from edgecount.export.graph import resized
 from edgecount.export.probes import Reading
 from edgecount.export.readers import numpy_reader
-from edgecount.runtime.card import Card, Precision
+from edgecount.runtime.card import Card
+from edgecount.runtime.card_records import GateCheck, GateLimits
 
 FEWEST_INT8_OBJECTS = 100
 
 _SAME_PLACE_CELLS = 2.5
 _FEWEST_IN_FRAME = 40  # a frame's error is a share of at least this many, so one flip is not 100%
 
-
-@dataclass(frozen=True)
-class Check:
-    """Against the source graph on the same frames. Not a number means an overflow."""
-
-    name: str
-    frames: int
-    source_count: int
-    count: int
-    bias_percent: float
-    drift_percent: float
-    """The frames' absolute errors, summed, over the source's count."""
-    worst_frame_percent: float
-    agreement_percent: float
-    """Of both graphs' points, those that the other has too."""
-    sum_drift_percent: float
-    map_drift_percent: float
-    """Cell by cell, which also shows errors that cancel in a sum."""
-    passed: bool = False
-    stored: bool = False
-    """It was measured by an earlier export, and has only been held to the limits again."""
-
-    @property
-    def verdict(self) -> str:
-        """One sentence on a check that passed."""
-        return f"Not measured again: {self}." if self.stored else f"Passed {self}."
-
-    def __str__(self) -> str:
-        when = ", as stored when it was calibrated" if self.stored else ""
-        return (
-            f"{self.name}{when}: {self.count} against {self.source_count} objects, bias"
-            f" {self.bias_percent:+.2f}%, drift {self.drift_percent:.2f}%, worst frame"
-            f" {self.worst_frame_percent:.1f}%, points agree {self.agreement_percent:.1f}%, map's"
-            f" sum {self.sum_drift_percent:+.2f}%, cell by cell {self.map_drift_percent:.2f}%"
-        )
-
-
-@dataclass(frozen=True)
-class Limits:
-    bias_percent: float
-    drift_percent: float
-    worst_frame_percent: float
-    agreement_percent: float
-    sum_drift_percent: float
-    map_drift_percent: float
-    spare_objects: int
-    """On the threshold they fall either way, however good the graph. It matters to small checks."""
-
-    def judge(self, check: Check) -> Check:
-        spare = 100 * self.spare_objects / max(check.source_count, 1) + 0.001
-        passed = (
-            abs(check.bias_percent) <= max(self.bias_percent, spare)
-            and check.drift_percent <= max(self.drift_percent, spare)
-            and check.worst_frame_percent <= self.worst_frame_percent
-            and check.agreement_percent >= min(self.agreement_percent, 100 - spare)
-            and abs(check.sum_drift_percent) <= self.sum_drift_percent
-            and check.map_drift_percent <= self.map_drift_percent
-        )
-        return replace(check, passed=passed)
-
-    def __str__(self) -> str:
-        return (
-            f"The limits are {self.bias_percent}% bias, {self.drift_percent}% drift,"
-            f" {self.worst_frame_percent}% in a frame, {self.agreement_percent}% agreement,"
-            f" {self.sum_drift_percent}% on the sum and {self.map_drift_percent}% cell by cell;"
-            " nan means an overflow."
-        )
-
-
-_FLOAT_LIMITS = Limits(0.5, 1, 5, 98, 0.5, 3, spare_objects=2)
-LIMITS: dict[Precision, Limits] = {
+_FLOAT_LIMITS = GateLimits(0.5, 1, 5, 98, 0.5, 3, spare_objects=2)
+LIMITS: dict[Precision, GateLimits] = {
     "fp32": _FLOAT_LIMITS,
     "fp16": _FLOAT_LIMITS,
-    "int8": Limits(1, 2, 10, 95, 3, 12, spare_objects=0),
+    "int8": GateLimits(1, 2, 10, 95, 3, 12, spare_objects=0),
 }
 
 
-def limits_of(card: Card, precision: Precision) -> Limits:
-    """Those that the model was exported under, if that was at this precision."""
+def limits_of(card: Card, precision: Precision) -> GateLimits:
+    """Gives the limits that the model was exported under at this precision, or the usual ones."""
     if card.gate and card.precision == precision:
-        return Limits(**card.gate["limits"])
+        return card.gate.limits
     return LIMITS[precision]
 
 
@@ -111,7 +42,10 @@ def _shared(first: np.ndarray, second: np.ndarray) -> int:
     return int((maximum_bipartite_matching(near.tocsr()) >= 0).sum())
 
 
-def compare(name: str, source: list[Reading], exported: list[Reading], limits: Limits) -> Check:
+def compare(
+    name: str, source: list[Reading], exported: list[Reading], limits: GateLimits
+) -> GateCheck:
+    """Compares two graphs' readings of the same frames, as the check of that name."""
     before, after = (np.array([one.count for one in each]) for each in (source, exported))
     pairs, objects = list(zip(source, exported, strict=True)), max(before.sum(), 1)
     shared = sum(_shared(a.points, b.points) for a, b in pairs if a.count and b.count)
@@ -127,13 +61,18 @@ def compare(name: str, source: list[Reading], exported: list[Reading], limits: L
         sum(np.abs(error).sum(dtype=float) for error in errors) / mass,
     ]
     percents = np.round(np.multiply(shares, 100), 3).tolist()
-    return limits.judge(Check(name, len(source), int(before.sum()), int(after.sum()), *percents))
+    return limits.judge(
+        GateCheck(name, len(source), int(before.sum()), int(after.sum()), *percents)
+    )
 
 
 def true_half_check(
     source: onnx.ModelProto, half: onnx.ModelProto, card: Card, probes: list[np.ndarray]
-) -> Check:
-    """ONNX Runtime's CPU computes FP16 graphs in FP32, which hides overflow. This does not."""
+) -> GateCheck:
+    """Compares an FP16 graph with its source on small inputs, in real half arithmetic.
+
+    ONNX Runtime's CPU computes FP16 graphs in FP32, which hides overflow. This does not.
+    """
     read_source, read_half = (
         numpy_reader(resized(one, probes[0].shape), card) for one in (source, half)
     )

@@ -2,9 +2,10 @@
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.runtime.graph_edit import GraphEdit
 
 _FLOAT, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 _HEAVY = {"Conv", "ConvTranspose", "MatMul", "Gemm", "QuantizeLinear"}
@@ -46,19 +47,17 @@ def _kept_in_fp32(graph: onnx.GraphProto) -> set[int]:
     return kept
 
 
-def _halved(tensor: TensorProto, name: str) -> TensorProto:
-    values = numpy_helper.to_array(tensor)
+def _check_fits_fp16(name: str, values: np.ndarray) -> None:
     if not (np.abs(values) <= np.finfo(np.float16).max).all():
         raise EdgecountError(
-            f"'{tensor.name}' holds {np.abs(values).max():g}, too large for FP16. Export --fp32."
+            f"'{name}' holds {np.abs(values).max():g}, too large for FP16. Export --fp32."
         )
-    return numpy_helper.from_array(values.astype(np.float16), name)
 
 
 def to_half(source: onnx.ModelProto) -> onnx.ModelProto:
     """Inputs and outputs keep their types."""
     floats, kept = _float_tensors(source), _kept_in_fp32(source.graph)
-    constants = {tensor.name: tensor for tensor in source.graph.initializer}
+    edit = GraphEdit(source)
     types: dict[str, int] = dict.fromkeys(floats, _FLOAT)
     nodes: list[onnx.NodeProto] = []
 
@@ -68,15 +67,14 @@ def to_half(source: onnx.ModelProto) -> onnx.ModelProto:
         twin = f"{name}_{'fp16' if wanted == _HALF else 'fp32'}"
         if twin not in types:
             types[twin] = wanted
-            if name in constants:
-                constants[twin] = _halved(constants[name], twin)
+            if edit.has_constant(name):
+                _check_fits_fp16(name, edit.constant(name))
+                edit.set_constant(twin, edit.constant(name), np.float16)
             else:
                 nodes.append(helper.make_node("Cast", [name], [twin], name=twin, to=wanted))
         return twin
 
-    model = onnx.ModelProto()
-    model.CopyFrom(source)
-    for index, node in enumerate(model.graph.node):
+    for index, node in enumerate(edit.nodes):
         wanted = _FLOAT if index in kept or node.op_type == "Constant" else _HALF
         data = _SETTINGS_FROM.get(node.op_type, len(node.input))
         node.input[:data] = [as_type(name, wanted) for name in node.input[:data]]
@@ -84,11 +82,6 @@ def to_half(source: onnx.ModelProto) -> onnx.ModelProto:
         if node.op_type == "Cast" and node.output[0] in floats:
             next(a for a in node.attribute if a.name == "to").i = wanted
         nodes.append(node)
-    used = {name for node in nodes for name in node.input}
-    graph = model.graph
-    outputs = [as_type(output.name, _FLOAT) for output in graph.output]
-    if outputs != [output.name for output in graph.output]:
+    if any(as_type(output.name, _FLOAT) != output.name for output in edit.outputs):
         raise EdgecountError("an output comes straight from a convolution, and would be FP16.")
-    tensors = [tensor for name, tensor in constants.items() if name in used]
-    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
-    return model
+    return edit.finish(nodes)

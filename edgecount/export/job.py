@@ -1,16 +1,18 @@
 """The whole of `export`. The output folder changes only after every check has passed."""
 
 import logging
-from dataclasses import asdict
 from pathlib import Path
 
-from edgecount.errors import EdgecountError
+from edgecount.common import defaults
+from edgecount.common.choices import Precision
+from edgecount.common.errors import EdgecountError
 from edgecount.export.builder import Engine, can_build, can_run
 from edgecount.export.convert import convert
-from edgecount.export.gate import Check, limits_of
+from edgecount.export.gate import limits_of
 from edgecount.export.ladder import first_sound_engine
-from edgecount.export.request import Request
-from edgecount.runtime.card import Card, Precision, StoredEngine
+from edgecount.export.request import ExportRequest
+from edgecount.runtime.card import Card, StoredEngine
+from edgecount.runtime.card_records import GateCheck, GateRecord
 from edgecount.runtime.model import CARD_NAME, SHIPPED, Model, open_model, save_card, store_file
 from edgecount.runtime.rungs import RUNGS
 from edgecount.runtime.store import (
@@ -27,7 +29,8 @@ _ADVICE = {"fp32": "", "fp16": " Export with --fp32.", "int8": " Give --images, 
 _MOST_ENGINES = 8  # more than a module has power modes with different GPUs
 
 
-def export_model(model: Model, request: Request, out: Path) -> Model:
+def export_model(model: Model, request: ExportRequest, out: Path) -> Model:
+    """Converts, builds and gates the model as requested, and then writes it into `out`."""
     there = _replaceable(out, model)
     builds = can_build()
     # Photos that were given for the store stay there, and go into no other folder.
@@ -44,13 +47,13 @@ def export_model(model: Model, request: Request, out: Path) -> Model:
         _log.info("%s", one.verdict)
     changes = {
         "precision": request.precision,
-        "gate": {
-            "passed": True,
-            "frames": made.references.kind,
-            "limits": asdict(request.limits),
-            "jetpack": request.target.name,
-            "checks": [asdict(one) for one in checks],
-        },
+        "gate": GateRecord(
+            passed=True,
+            frames=made.references.kind,
+            limits=request.limits,
+            jetpack=request.target.name,
+            checks=checks,
+        ),
         "calibration": made.calibration,
         "engine_graph": RUNGS[engine.rung].graph if engine else None,
         "files": {role: store_file(out, role, data) for role, data in made.contents.items()},
@@ -62,15 +65,16 @@ def export_model(model: Model, request: Request, out: Path) -> Model:
 def export_again(
     model: Model, precision: Precision | None, images: list[Path], unattended: bool = False
 ) -> Model:
-    """The export that is in use, with its ranges and limits, and an engine for this machine now.
+    """Repeats the export that is in use, with its ranges and limits, for this
+    machine now.
 
     An `unattended` one goes to the store, and leaves a user's own folder as it is: an update that
     is rolled back must find it in the format that it knows.
     """
     before = next(iter(exports_of(model, precision)), None)
-    precision = before.card.precision if before else precision or "fp16"
+    precision = before.card.precision if before else precision or defaults.EXPORT_PRECISION
     limits = limits_of((before or model).card, precision)
-    request = Request(precision, limits, images, calibrates=False, unattended=unattended)
+    request = ExportRequest(precision, limits, images, calibrates=False, unattended=unattended)
     out = stored_folder(model, precision) if unattended else export_folder(model, precision)
     export = export_model(before or model, request, out)
     if not exports_of(model):
@@ -93,7 +97,7 @@ def _engines(
 def _replaceable(out: Path, model: Model) -> Model | None:
     """The model that is in `out` now, if it may be replaced."""
     if SHIPPED in out.resolve().parents:
-        raise EdgecountError(f"{out} is inside the edgecount package. Choose another --out.")
+        raise EdgecountError("it is inside the edgecount package. Choose another --out.", out)
     there = open_model(out) if (out / CARD_NAME).exists() else None
     if there:
         trained_there = there.card.gate is None or any(out.glob("checkpoint.*"))
@@ -102,13 +106,13 @@ def _replaceable(out: Path, model: Model) -> Model | None:
         )
         if trained_there and not same:
             raise EdgecountError(
-                f"{out} holds a trained model that this would replace. Choose another --out."
+                "it holds a trained model that this would replace. Choose another --out.", out
             )
     out.mkdir(parents=True, exist_ok=True)
     return there
 
 
-def _require(checks: list[Check], request: Request) -> None:
+def _require(checks: list[GateCheck], request: ExportRequest) -> None:
     if failed := [str(check) for check in checks if not check.passed]:
         raise EdgecountError(
             f"{request.precision} does not count as the source model does, so nothing was exported"

@@ -4,21 +4,21 @@ import logging
 from contextlib import closing
 from pathlib import Path
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.export import gate
 from edgecount.export.builder import Engine, build_engine, has_precision_flags
 from edgecount.export.convert import Converted, can_judge_int8
-from edgecount.export.gate import Check
 from edgecount.export.readers import backend_reader
-from edgecount.export.request import Request
+from edgecount.export.request import ExportRequest
 from edgecount.runtime.backends.trt import TensorRTBackend
 from edgecount.runtime.card import Card, RungName
+from edgecount.runtime.card_records import GateCheck
 from edgecount.runtime.rungs import LADDERS, RUNGS
 
 _log = logging.getLogger(__name__)
 
 
-def _rungs(made: Converted, request: Request) -> list[RungName]:
+def _rungs(made: Converted, request: ExportRequest) -> list[RungName]:
     names = list(LADDERS[request.precision])
     if request.precision == "int8" and request.unattended and "fp32" in made.contents:
         names = (names if can_judge_int8(made.references) else []) + [*LADDERS["fp16"]]
@@ -27,7 +27,7 @@ def _rungs(made: Converted, request: Request) -> list[RungName]:
     return [name for name in names if RUNGS[name].graph in made.contents]
 
 
-def _check(engine: Engine, made: Converted, card: Card, request: Request) -> Check:
+def _check(engine: Engine, made: Converted, card: Card, request: ExportRequest) -> GateCheck:
     precision = RUNGS[engine.rung].precision
     limits = gate.LIMITS[precision] if request.precision == "int8" != precision else request.limits
     with closing(TensorRTBackend(engine.plan, engine.rung)) as backend:
@@ -38,9 +38,9 @@ def _check(engine: Engine, made: Converted, card: Card, request: Request) -> Che
 
 
 def first_sound_engine(
-    made: Converted, card: Card, request: Request, cache_folder: Path
-) -> tuple[Engine, Check | None]:
-    """The first engine that builds and passes the gate. With no GPU, it cannot be checked."""
+    made: Converted, card: Card, request: ExportRequest, cache_folder: Path
+) -> tuple[Engine, GateCheck | None]:
+    """Gives the first engine that builds and passes the gate. With no GPU, it cannot be checked."""
     failures = []
     for name in _rungs(made, request):
         rung = RUNGS[name]

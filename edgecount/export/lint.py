@@ -3,8 +3,8 @@
 import onnx
 from onnx import TensorProto
 
-from edgecount.device.jetson import JetPack
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.runtime.device.jetson import JetPack
 
 _LOWEST_OPSET = 19  # for FP16 scales in quantised graphs, and one set of operator definitions
 
@@ -22,6 +22,7 @@ _OPERATORS = {
 
 
 def problems(model: onnx.ModelProto, target: JetPack) -> list[str]:
+    """Lists what in the graph does not suit that JetPack."""
     found = []
     try:
         onnx.checker.check_model(model, full_check=True)
@@ -47,6 +48,7 @@ def problems(model: onnx.ModelProto, target: JetPack) -> list[str]:
 
 
 def lint(model: onnx.ModelProto, target: JetPack) -> None:
+    """Raises an error that lists the graph's `problems`, if it has any."""
     if found := problems(model, target):
         raise EdgecountError(
             f"the graph does not suit JetPack {target.name} (TensorRT {target.tensorrt}):"

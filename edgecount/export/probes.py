@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edgecount.demo.orchard import draw_scene
+from edgecount.common import pictures
 from edgecount.runtime import framing
 from edgecount.runtime.backends.base import Outputs
 from edgecount.runtime.card import Card
 from edgecount.runtime.matcher import cut_patches
 from edgecount.runtime.peaks import peak_cells
+from edgecount.synthetic.orchard import draw_scene
 
 _SMALL_GFLOPS = 0.3  # onnx.reference takes seconds for this much
 _PAIRS_APART = 100
@@ -19,16 +20,20 @@ _PAIRS_APART = 100
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """What a graph finds in one input."""
+
     points: np.ndarray
     """(N, 2) cells of the objects. A matcher's matched pairs lie far apart, by their index."""
     main_map: np.ndarray
 
     @property
     def count(self) -> int:
+        """How many objects, or matched pairs, there are."""
         return len(self.points)
 
 
 def synthetic_pictures(card: Card, count: int) -> Iterator[np.ndarray]:
+    """Draws that many scenes, with fruit of the size that the model knows."""
     if card.task == "matcher":
         size_wh, radius = (640, 480), 14.0
     else:
@@ -39,19 +44,20 @@ def synthetic_pictures(card: Card, count: int) -> Iterator[np.ndarray]:
 def inputs_from(
     pictures: Iterable[np.ndarray], card: Card, shape: tuple[int, ...]
 ) -> Iterator[np.ndarray]:
+    """Gives an input of that shape for the model from each picture."""
     for seed, bgr in enumerate(pictures):
         yield _patch_pairs(bgr, shape[0], seed) if card.task == "matcher" else as_input(bgr, card)
 
 
 def as_input(bgr: np.ndarray, card: Card) -> np.ndarray:
-    """The photo's middle window, as a batch of one."""
+    """Gives the photo's middle window, as a batch of one."""
     size_wh = bgr.shape[1], bgr.shape[0]
     plan = framing.plan(
         size_wh, card.input_wh, card.zoom * framing.natural_scale(size_wh, card.input_wh)
     )
     x, y = plan.windows[len(plan.windows) // 2 if len(plan.windows) > 2 else 0]
     frame = np.empty((card.input_wh[1], card.input_wh[0], 3), np.uint8)
-    framing.fill(frame, framing.resize(bgr, plan.scaled_wh), x.start, y.start)
+    framing.fill(frame, pictures.resize(bgr, plan.scaled_wh), x.start, y.start)
     return frame[None]
 
 
@@ -64,7 +70,8 @@ def _patch_pairs(bgr: np.ndarray, count: int, seed: int) -> np.ndarray:
     return np.stack([cut_patches(grey, places, sides) for places in (first, second)], -1)
 
 
-def reading(outputs: Outputs, card: Card) -> Reading:
+def reading_of(outputs: Outputs, card: Card) -> Reading:
+    """Reads a graph's outputs. Its map is all NaN if any output is not finite."""
     threshold = card.readout.threshold
     if card.task == "matcher":
         points, main_map = _PAIRS_APART * np.argwhere(outputs["same"] > threshold), outputs["same"]
@@ -81,7 +88,7 @@ def reading(outputs: Outputs, card: Card) -> Reading:
 def small_probe(
     card: Card, inputs: list[np.ndarray], readings: list[Reading], gflops: float = _SMALL_GFLOPS
 ) -> np.ndarray:
-    """A part of one input, around its highest peak, that takes about `gflops`."""
+    """Gives a part of one input, around its highest peak, that takes about `gflops`."""
     index = max(range(len(inputs)), key=lambda i: readings[i].main_map.max())
     share = min(gflops / max(card.gflops, 0.01), 1)
     if card.task == "matcher":

@@ -3,16 +3,18 @@
 from contextlib import closing
 from typing import NamedTuple
 
+from edgecount.common.choices import BackendName, Precision
 from edgecount.export.gate import limits_of
 from edgecount.export.readers import backend_reader
 from edgecount.export.references import references_of
-from edgecount.runtime.backends.choose import BackendName, open_backend
-from edgecount.runtime.card import Precision
+from edgecount.runtime.backends.choose import open_backend
 from edgecount.runtime.model import Model
 from edgecount.runtime.store import exports_of
 
 
 class Recheck(NamedTuple):
+    """What ran the reference pictures, and what it found."""
+
     runs: str
     is_engine: bool
     passed: bool | None
@@ -21,6 +23,7 @@ class Recheck(NamedTuple):
 
 
 def recheck(model: Model, backend: BackendName, precision: Precision | None) -> Recheck:
+    """Counts the model's reference pictures on what that backend and precision choose."""
     holders = (*exports_of(model, precision), model)
     holder = next((one for one in holders if "references" in one.card.files), model)
     references = references_of(holder)

@@ -8,19 +8,18 @@ import lzma
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from PIL import Image
 
-from edgecount.export.gate import Check, Limits, compare
+from edgecount.common.choices import Precision
+from edgecount.common.pictures import PAD_GREY
+from edgecount.export.gate import compare
 from edgecount.export.probes import Reading
 from edgecount.export.readers import Reader
-from edgecount.runtime.card import Card, Precision
-from edgecount.runtime.framing import PAD_GREY
+from edgecount.runtime.card import Card
+from edgecount.runtime.card_records import GateCheck, GateLimits, PictureKind
 from edgecount.runtime.model import Model
-
-Kind = Literal["photos", "synthetic"]
 
 MOST_PICTURES = 6
 MOST_BYTES = 900_000
@@ -36,7 +35,9 @@ _INT8_FLIPS_A_ROOT_OBJECT = 0.6
 
 @dataclass(frozen=True, eq=False)
 class References:
-    kind: Kind
+    """Pictures with the source graph's readings of them."""
+
+    kind: PictureKind
     frames: list[np.ndarray]
     """Inputs of the graph."""
     readings: list[Reading]
@@ -46,17 +47,20 @@ class References:
 
     @property
     def count(self) -> int:
+        """The objects in all of them."""
         return sum(reading.count for reading in self.readings)
 
     @property
     def described(self) -> str:
+        """How many pictures there are and of what kind, in words."""
         return f"{len(self.frames)} {'real photo' if self.kind == 'photos' else 'drawn scene'}(s)"
 
     @property
     def are_carried_photos(self) -> bool:
+        """Whether they are the few real photos that a model carries."""
         return self.carried and self.kind == "photos"
 
-    def check(self, name: str, read: Reader, limits: Limits, precision: Precision) -> Check:
+    def check(self, name: str, read: Reader, limits: GateLimits, precision: Precision) -> GateCheck:
         """Runs the frames through `read`, which computes in `precision`, and compares."""
         if precision == "int8" and self.are_carried_photos:
             by_chance = _INT8_FLIPS_A_ROOT_OBJECT * limits.bias_percent * math.sqrt(self.count)
@@ -113,8 +117,10 @@ def _size(entries: list[dict[str, np.ndarray]]) -> int:
     return _BYTES_FOR_NAMES + sum(part.nbytes for entry in entries for part in entry.values())
 
 
-def pack_references(kind: Kind, frames: Iterable[np.ndarray], card: Card, read: Reader) -> bytes:
-    """The file, with as many of the first frames as fit. `read` runs the source graph."""
+def pack_references(
+    kind: PictureKind, frames: Iterable[np.ndarray], card: Card, read: Reader
+) -> bytes:
+    """Gives the file, with as many of the first frames as fit. `read` runs the source graph."""
     entries: list[dict[str, np.ndarray]] = []
     for frame in frames:
         entry, rows = _entry(frame, card, read), frame.shape[1]
@@ -132,7 +138,10 @@ def pack_references(kind: Kind, frames: Iterable[np.ndarray], card: Card, read: 
 
 
 def unpack_references(data: bytes, card: Card) -> References:
-    """It has no readings if the card's threshold has been edited since they were made."""
+    """Reads a references file.
+
+    It has no readings if the card's threshold has been edited since they were made.
+    """
     stored = np.load(io.BytesIO(data))
     numbers = range(stored["pictures"])
     frames = [_decoded(stored[f"picture{i}"].tobytes(), card) for i in numbers]
@@ -147,7 +156,10 @@ def unpack_references(data: bytes, card: Card) -> References:
 
 
 def references_of(model: Model) -> References | None:
-    """None for a lone ONNX file, and for a folder from release 0.1.0."""
+    """Gives the pictures that the model carries.
+
+    A lone ONNX file or a card of format 1 has none.
+    """
     if "references" not in model.card.files:
         return None
     return unpack_references(model.read("references"), model.card)

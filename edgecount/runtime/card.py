@@ -1,16 +1,18 @@
-"""The model card: everything about a model but its weights. docs/models.md describes the format."""
+"""The model card: everything about a model but its weights. docs/formats.md has the format."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from edgecount.errors import EdgecountError, first_problem
+from edgecount.common.choices import Precision
+from edgecount.common.errors import EdgecountError, first_problem
+from edgecount.runtime.card_records import CalibrationRecord, GateRecord, TrainingRecord
 
 FORMAT_VERSION = 2
 NO_GPU = "no GPU"
 
-Precision = Literal["fp32", "fp16", "int8"]
 Role = Literal["fp32", "fp16", "int8", "int8_fp32", "ranges", "weights", "references"]
 RungName = Literal["int8", "int8_fp32", "fp16", "fp16_by_flag", "fp32"]
 
@@ -31,6 +33,8 @@ class Readout(_Record):
 
 
 class StoredFile(_Record):
+    """A file of the model's folder, with the hash that it must have."""
+
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
@@ -44,6 +48,7 @@ class EngineBuild(_Record):
 
     @property
     def has_gpu(self) -> bool:
+        """Whether it was built for a real GPU, and so can be run."""
         return self.gpu != NO_GPU
 
 
@@ -57,6 +62,8 @@ class StoredEngine(_Record):
 
 
 class Card(_Record):
+    """What a model is, what it was trained and checked on, and which files it has."""
+
     format_version: Literal[2] = 2
     name: str
     task: Literal["density", "boxes", "matcher"] = "density"
@@ -75,13 +82,13 @@ class Card(_Record):
     """Of the front row's objects in the training photos, in pixels of the input."""
     licence: str | None = None
     credit: str | None = None
-    training: dict[str, Any] = {}
+    training: TrainingRecord = {}
     accuracy: dict[str, dict[str, int | float | None]] = {}
+    """For each validation set, the metrics that `eval` gives."""
     precision: Precision = "fp32"
     """The graph that the last export checked."""
-    gate: dict[str, Any] | None = None
-    calibration: dict[str, Any] | None = None
-    """How the `ranges` file was made, and its check on frames that were kept out of it."""
+    gate: GateRecord | None = None
+    calibration: CalibrationRecord | None = None
     engines: list[StoredEngine] = []
     """One for each TensorRT and GPU, the newest first. A power mode can make another GPU."""
     engine_graph: Role | None = None
@@ -99,7 +106,7 @@ class Card(_Record):
         return self.engines[0] if self.engine_graph and self.engines else None
 
     def computes_as(self, other: "Card") -> bool:
-        """Whether an engine of the one will do for the other."""
+        """Says whether an engine of the one will do for the other."""
         same_ranges = self.precision != "int8" or self.files.get("ranges") == other.files.get(
             "ranges"
         )
@@ -115,18 +122,20 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"format_version": 2}
 
 
-def parse_card(text: str | bytes, source: object) -> Card:
+def parse_card(text: str | bytes, source: Path) -> Card:
+    """Reads a card of any format up to today's. Errors name `source`."""
     try:
         fields = json.loads(text)
         version = fields.get("format_version") if isinstance(fields, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise EdgecountError(
-                f"{source} has model format {version}, and this edgecount reads up to"
-                f" {FORMAT_VERSION}. Upgrade edgecount."
+                f"it has model format {version}, and this edgecount reads up to"
+                f" {FORMAT_VERSION}. Upgrade edgecount.",
+                source,
             )
         return Card.model_validate(_from_format_1(fields) if version == 1 else fields)
     except ValueError as error:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise EdgecountError(
-            f"{source} is not a model card ({problem}). Delete it, then copy or export again."
+            f"it is not a model card ({problem}). Delete it, then copy or export again.", source
         ) from error

@@ -5,58 +5,81 @@ from pathlib import Path
 
 import numpy as np
 
-from edgecount.errors import EdgecountError
+from edgecount.common import defaults, pictures
+from edgecount.common.choices import ZOOM_LIMITS, BackendName, PeakFinder, Precision
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime import decode, framing
 from edgecount.runtime.backends.base import Backend
-from edgecount.runtime.backends.choose import BackendName, open_backend
-from edgecount.runtime.card import Card, Precision
+from edgecount.runtime.backends.choose import open_backend
+from edgecount.runtime.card import Card
 from edgecount.runtime.model import open_model
-from edgecount.runtime.peaks import PeakFinder
 from edgecount.runtime.result import Found
 from edgecount.runtime.runner import Runner
 from edgecount.runtime.stitch import Stitcher
-from edgecount.runtime.zoom import ZOOM_LIMITS, Look, best_look
+from edgecount.runtime.zoom import Inference, infer_at_best_zoom
 
 _LONGEST_SCALED_PX = 40_000
 
 
 class Counter(Runner):
-    """`Counter.load("apple")(bgr)` counts a picture."""
+    """Counts and locates the fruit in a picture: `Counter.load("apple")(bgr)`.
 
-    def __init__(self, card: Card, backend: Backend, finder: PeakFinder = "fast") -> None:
+    Use one from one thread at a time, and close it, or use it in a `with` block, to free the GPU.
+
+    Attributes:
+        card: The model's card, with its `classes` and `readout.threshold`.
+    """
+
+    def __init__(
+        self, card: Card, backend: Backend, finder: PeakFinder = defaults.PEAK_FINDER
+    ) -> None:
         super().__init__(card, backend)
         self._finder = finder
 
     @classmethod
     def load(
         cls,
-        model: str | Path = "apple",
-        backend: BackendName = "auto",
+        model: str | Path = defaults.COUNT_MODEL,
+        backend: BackendName = defaults.BACKEND,
         precision: Precision | None = None,
-        finder: PeakFinder = "fast",
+        finder: PeakFinder = defaults.PEAK_FINDER,
         threads: int | None = None,
         brief: bool = False,
     ) -> "Counter":
+        """Loads a density model or a detector.
+
+        Args:
+            model: A shipped model's name, a folder from `train` or `export`, or its ONNX file.
+            backend: What runs it. On a Jetson, `auto` is always TensorRT.
+            precision: The default is the one that was last exported, and FP32 on a CPU.
+            finder: With `skimage`, the paper's own function finds the peaks.
+            threads: For ONNX Runtime. The default is the machine's cores, up to eight.
+            brief: Whether to skip tuning for the CPU, which pays only after about 150 pictures.
+        """
         opened = open_model(model)
         if opened.card.task == "matcher":
-            raise EdgecountError(f"{model} is a patch matcher, and cannot find objects by itself.")
+            raise EdgecountError("it is a patch matcher, and cannot find objects by itself.", model)
         return cls(opened.card, open_backend(opened, backend, precision, threads, brief), finder)
 
     def __call__(
         self, bgr: np.ndarray, zoom: float | None = None, least_score: float | None = None
     ) -> Found:
-        """`bgr` is (H, W, 3) uint8. `zoom` is relative to the model's own scale.
+        """Gives the fruit in one picture.
 
-        With no zoom given, a picture whose objects look unusually large or small is run again at
-        the scale that the model knows best. `least_score` is as in `look`.
+        Args:
+            bgr: (H, W, 3) uint8, as OpenCV reads it.
+            zoom: Fixes the scale, against the model's own. Without it, a picture whose objects
+                look unusually large or small is run again at the scale that the model knows best.
+            least_score: Lets in objects down to this score, though the model would not count them.
         """
         if zoom is None:
-            return self.best_look(bgr, least_score).found
-        return self.look(bgr, zoom, least_score).found
+            return self.infer_at_best_zoom(bgr, least_score).found
+        return self.infer(bgr, zoom, least_score).found
 
-    def best_look(self, bgr: np.ndarray, least_score: float | None = None) -> Look:
-        return best_look(
-            lambda zoom: self.look(bgr, zoom, least_score), 1 / self._natural_scale(bgr)
+    def infer_at_best_zoom(self, bgr: np.ndarray, least_score: float | None = None) -> Inference:
+        """Runs the picture at one scale after another, until its objects have the usual size."""
+        return infer_at_best_zoom(
+            lambda zoom: self.infer(bgr, zoom, least_score), 1 / self._natural_scale(bgr)
         )
 
     def _natural_scale(self, bgr: np.ndarray) -> float:
@@ -65,8 +88,10 @@ class Counter(Runner):
             raise EdgecountError(f"expected an (H, W, 3) uint8 BGR array, and got {shape} {dtype}.")
         return self.card.zoom * framing.natural_scale((shape[1], shape[0]), self.card.input_wh)
 
-    def look(self, bgr: np.ndarray, zoom: float = 1.0, least_score: float | None = None) -> Look:
-        """One pass at one scale. `least_score` lets in objects too doubtful to count in a photo."""
+    def infer(
+        self, bgr: np.ndarray, zoom: float = 1.0, least_score: float | None = None
+    ) -> Inference:
+        """Runs the picture once, at that scale. The arguments are those of a call."""
         if not ZOOM_LIMITS[0] <= zoom <= ZOOM_LIMITS[1]:
             raise EdgecountError(f"zoom is {zoom}, outside {ZOOM_LIMITS[0]} to {ZOOM_LIMITS[1]}.")
         card, scale = self.card, zoom * self._natural_scale(bgr)
@@ -79,7 +104,7 @@ class Counter(Runner):
             plan = framing.plan(picture_wh, card.input_wh, scale)
             width, height = plan.scaled_wh
             in_place = self._input()[0, :height, :width] if len(plan.windows) == 1 else None
-            scaled = framing.resize(bgr, plan.scaled_wh, in_place)
+            scaled = pictures.resize(bgr, plan.scaled_wh, in_place)
         stitcher = Stitcher(plan, card.stride)
         for x, y in plan.windows:
             with self._stage("copy"):
@@ -93,4 +118,4 @@ class Counter(Runner):
             found = decode.found_in(outputs, grid, min(least_score or 1, threshold), self._finder)
             size = outputs["relative_size"].item() if "relative_size" in outputs else None
             found = replace(found, size_px=card.usual_size_px * (size or 1) / scale)
-        return Look(found, int((found.scores >= threshold).sum()), zoom, size)
+        return Inference(found, int((found.scores >= threshold).sum()), zoom, size)

@@ -4,24 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgecount.common.choices import PeakFinder
 from edgecount.runtime import peaks
 from edgecount.runtime.backends.base import Outputs
 from edgecount.runtime.result import Density, Found
 
 
 class Grid(NamedTuple):
+    """How a map's cells lie on the picture."""
+
     stride: int
     to_picture_xy: np.ndarray
     """Pixels of the picture in one of the input."""
     picture_wh: tuple[int, int]
 
 
-def found_in(outputs: Outputs, grid: Grid, least_score: float, finder: peaks.PeakFinder) -> Found:
+def found_in(outputs: Outputs, grid: Grid, least_score: float, finder: PeakFinder) -> Found:
+    """Gives the objects in a graph's outputs that score at least `least_score`."""
     decode = _points if "density" in outputs else _boxes
     return decode(outputs, grid, least_score, finder)
 
 
-def _points(outputs: Outputs, grid: Grid, least_score: float, finder: peaks.PeakFinder) -> Found:
+def _points(outputs: Outputs, grid: Grid, least_score: float, finder: PeakFinder) -> Found:
     density, cell_px = outputs["density"][0, 0].copy(), grid.stride * grid.to_picture_xy
     scored = outputs["peaks"][0, 0]
     if finder == "skimage":
@@ -32,7 +36,7 @@ def _points(outputs: Outputs, grid: Grid, least_score: float, finder: peaks.Peak
     return Found(points, scores.clip(max=1), Density(density, float(cell_px.mean()), total))
 
 
-def _boxes(outputs: Outputs, grid: Grid, least_score: float, finder: peaks.PeakFinder) -> Found:
+def _boxes(outputs: Outputs, grid: Grid, least_score: float, finder: PeakFinder) -> Found:
     heat, scored = outputs["heat"][0], outputs["peaks"][0, 0]
     if finder == "skimage":
         scored = peaks.skimage_peaks(heat.max(0), by_mass=False)

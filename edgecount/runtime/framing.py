@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.common.pictures import PAD_GREY
 
-PAD_GREY = 114
 MAX_ASPECT = 20
 """The longest picture, in multiples of its short side."""
 
@@ -29,13 +28,15 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Framing:
+    """The size that a picture is scaled to, and the windows that it is then run in."""
+
     scaled_wh: tuple[int, int]
     windows: tuple[tuple[Span, Span], ...]
     """Each window's x and y spans. What they keep covers picture and padding exactly once."""
 
 
 def natural_scale(picture_wh: tuple[int, int], input_wh: tuple[int, int]) -> float:
-    """The scale that fits the picture in, either way up, unless that leaves the fruit too small."""
+    """Gives the scale that fits the picture in, either way up, unless fruit would be too small."""
     if max(picture_wh) > MAX_ASPECT * min(picture_wh):
         raise EdgecountError(
             f"the picture is {picture_wh[0]}x{picture_wh[1]}, and the limit is {MAX_ASPECT} times"
@@ -54,26 +55,14 @@ def _spans(length: int, window: int) -> list[Span]:
 
 
 def plan(picture_wh: tuple[int, int], input_wh: tuple[int, int], scale: float) -> Framing:
+    """Frames a picture at that scale, in as many windows of the input's size as it needs."""
     width, height = (max(1, round(side * scale)) for side in picture_wh)
     windows = product(_spans(width, input_wh[0]), _spans(height, input_wh[1]))
     return Framing((width, height), tuple(windows))
 
 
-def halved(bgr: np.ndarray) -> np.ndarray:
-    """Means of 2x2 pixels, without an odd last row or column."""
-    height, width = bgr.shape[0] // 2, bgr.shape[1] // 2
-    return cv2.resize(bgr[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-
-
-def resize(bgr: np.ndarray, size_wh: tuple[int, int], into: np.ndarray | None = None) -> np.ndarray:
-    """Linear interpolation aliases below half size, and INTER_AREA is quick only at a half."""
-    while bgr.shape[1] > 2 * size_wh[0] and bgr.shape[0] > 2 * size_wh[1]:
-        bgr = halved(bgr)
-    return cv2.resize(bgr, size_wh, into, interpolation=cv2.INTER_LINEAR)
-
-
 def fill(frame: np.ndarray, scaled: np.ndarray, x: int = 0, y: int = 0) -> None:
-    """Copy the window at (x, y) of `scaled` into `frame`, and pad the rest with grey."""
+    """Copies the window at (x, y) of `scaled` into `frame`, and pads the rest with grey."""
     part = scaled[y : y + frame.shape[0], x : x + frame.shape[1]]
     height, width = part.shape[:2]
     frame[:height, :width] = part  # NumPy skips this if they are the same memory

@@ -5,9 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgecount.errors import EdgecountError
-from edgecount.runtime.backends.choose import BackendName, open_backend
-from edgecount.runtime.card import Precision
+from edgecount.common import defaults
+from edgecount.common.choices import BackendName, Precision
+from edgecount.common.errors import EdgecountError
+from edgecount.runtime.backends.choose import open_backend
 from edgecount.runtime.model import open_model
 from edgecount.runtime.result import Found
 from edgecount.runtime.runner import Runner
@@ -22,7 +23,10 @@ MOST_PATCHES = 500
 def cut_patches(
     grey: np.ndarray, points_xy: np.ndarray, sides_px: np.ndarray, patch_px: int = PATCH_PX
 ) -> np.ndarray:
-    """(N, patch_px, patch_px) uint8. The picture's border is repeated outwards."""
+    """Cuts a square of that side around each point, as (N, patch_px, patch_px) uint8.
+
+    The picture's border is repeated outwards.
+    """
     patches = np.empty((len(points_xy), patch_px, patch_px), np.uint8)
     for patch, (x, y), side in zip(patches, points_xy.tolist(), sides_px.tolist(), strict=True):
         square = cv2.getRectSubPix(grey, (max(2, round(side)),) * 2, (x - 0.5, y - 0.5))
@@ -32,7 +36,7 @@ def cut_patches(
 
 
 def one_to_one(similarity: np.ndarray, threshold: float) -> np.ndarray:
-    """Kuhn-Munkres over the pairs above the threshold: each column's row, or -1."""
+    """Gives each column's row, or -1, by Kuhn-Munkres over the pairs above the threshold."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and export needs none of it
 
     gains = np.where(similarity > threshold, similarity, 0)
@@ -43,27 +47,33 @@ def one_to_one(similarity: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def best_match(similarity: np.ndarray, threshold: float) -> np.ndarray:
-    """DeepCompare's rule: each column takes its best row, even one that another has taken."""
+    """Gives each column its best row, even one that another has taken, as DeepCompare does."""
     if not len(similarity):
         return np.full(similarity.shape[1], -1)
     return np.where(similarity.max(0) > threshold, similarity.argmax(0), -1)
 
 
 class Matcher(Runner):
+    """A loaded patch matcher, which says whether two patches show one fruit."""
+
     @classmethod
     def load(
         cls,
-        model: str | Path = "matcher",
-        backend: BackendName = "auto",
+        model: str | Path = defaults.MATCHER,
+        backend: BackendName = defaults.BACKEND,
         precision: Precision | None = None,
         threads: int | None = None,
     ) -> "Matcher":
+        """Loads a matcher, by the arguments of `Counter.load`."""
         opened = open_model(model)
         if opened.card.task != "matcher":
-            raise EdgecountError(f"{model} is a {opened.card.task} model, and not a patch matcher.")
+            raise EdgecountError(
+                f"it is a {opened.card.task} model, and not a patch matcher.", model
+            )
         return cls(opened.card, open_backend(opened, backend, precision, threads))
 
     def patches(self, bgr: np.ndarray, found: Found) -> np.ndarray:
+        """Cuts the grey patch of each object that was found in the picture."""
         if found.count > MOST_PATCHES:
             raise EdgecountError(
                 f"a frame has {found.count} objects, and pairwise matching takes {MOST_PATCHES}."
@@ -76,7 +86,7 @@ class Matcher(Runner):
             return cut_patches(grey, found.points_xy, sides.clip(max=max(grey.shape)))
 
     def similarity(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """(len(before), len(after)): the chance that each two patches are one fruit."""
+        """Gives (len(before), len(after)): the chance that each two patches are one fruit."""
         rows, columns = np.indices((len(before), len(after))).reshape(2, -1)
         chances, batch = np.empty(len(rows), np.float32), self._input()
         for start in range(0, len(rows), len(batch)):

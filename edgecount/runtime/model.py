@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from edgecount.errors import EdgecountError
-from edgecount.files import write_whole
+from edgecount.common.errors import EdgecountError
+from edgecount.common.files import write_whole
 from edgecount.runtime.card import Card, Role, StoredFile, parse_card
 
 CARD_NAME = "card.json"
@@ -32,6 +32,8 @@ class DamagedFileError(EdgecountError):
 
 @dataclass(frozen=True)
 class Model:
+    """A model's folder and its card. Nothing is loaded."""
+
     folder: Path
     card: Card
     called: str = field(compare=False)
@@ -39,33 +41,37 @@ class Model:
 
     @property
     def identity(self) -> str:
+        """The hash that is the same for a model and all of its exports."""
         return self.card.identity
 
     def path(self, role: Role) -> Path:
+        """Gives where the file of that role is."""
         return self.folder / self.card.files[role].name
 
     def read(self, role: Role) -> bytes:
+        """Gives the checked bytes of the file of that role."""
         return self.read_file(self.card.files[role])
 
     def read_file(self, file: StoredFile) -> bytes:
-        """The file's bytes. One flipped bit in a weight would still give a count, so check them."""
+        """Gives the file's bytes, checked, since one flipped bit would still give a count."""
         path = self.folder / file.name
         if not path.is_file():
-            raise DamagedFileError(f"{path} is missing. Copy or export the model again.")
+            raise DamagedFileError("it is missing. Copy or export the model again.", path)
         data = path.read_bytes()
         if hashlib.sha256(data).hexdigest() != file.sha256:
             raise DamagedFileError(
-                f"{path} is damaged: its hash is not the card's. Copy or export the model again."
+                "it is damaged: its hash is not the card's. Copy or export the model again.", path
             )
         return data
 
 
 def shipped_names() -> list[str]:
+    """Lists the models that come with edgecount."""
     return sorted(card.parent.name for card in SHIPPED.glob(f"*/{CARD_NAME}"))
 
 
 def open_model(name: str | Path) -> Model:
-    """A shipped model's name, a folder from `train` or `export`, or an ONNX file from either."""
+    """Opens a shipped model by its name, a folder from `train` or `export`, or its ONNX file."""
     called = str(name)
     if isinstance(name, str) and name in shipped_names():
         return _open_shipped(name)
@@ -75,12 +81,13 @@ def open_model(name: str | Path) -> Model:
     card_path = path if path.is_file() else path / CARD_NAME
     if not card_path.is_file():
         raise EdgecountError(
-            f"'{name}' is not a model. Give a shipped name ({', '.join(shipped_names())}), a folder"
-            f" with a {CARD_NAME} from a finished `train` or `export`, or an ONNX file from one."
+            f"it is not a model. Give a shipped name ({', '.join(shipped_names())}), a folder"
+            f" with a {CARD_NAME} from a finished `train` or `export`, or an ONNX file from one.",
+            name,
         )
     card = parse_card(card_path.read_bytes(), card_path)
     if card.precision not in card.files:
-        raise EdgecountError(f"{card_path} does not list its files. Export the model again.")
+        raise EdgecountError("it does not list its files. Export the model again.", card_path)
     return Model(card_path.parent, card, called)
 
 
@@ -102,11 +109,12 @@ def _open_graph(path: Path) -> Model:
     try:
         properties = {p.key: p.value for p in onnx.load_from_string(data).metadata_props}
     except DecodeError as error:
-        raise EdgecountError(f"{path} is not an ONNX model, or is cut off.") from error
+        raise EdgecountError("it is not an ONNX model, or is cut off.", path) from error
     if CARD_PROPERTY not in properties:
         raise EdgecountError(
-            f"{path} has no edgecount card in it, so what its outputs mean is unknown."
-            " Give an ONNX file from `edgecount train` or `edgecount export`."
+            "it has no edgecount card in it, so what its outputs mean is unknown."
+            " Give an ONNX file from `edgecount train` or `edgecount export`.",
+            path,
         )
     card = parse_card(properties[CARD_PROPERTY], path)
     stored = StoredFile.model_construct(name=path.name, sha256=hashlib.sha256(data).hexdigest())
@@ -116,7 +124,10 @@ def _open_graph(path: Path) -> Model:
 
 
 def store_file(folder: Path, role: Role | Literal["engine"], data: bytes) -> StoredFile:
-    """It is named by its hash, so it lies beside the folder's old files until a card names it."""
+    """Writes one of a model's files.
+
+    It is named by its hash, so it lies beside the folder's old files until a card names it.
+    """
     digest = hashlib.sha256(data).hexdigest()
     file = StoredFile(name=_FILE_NAMES[role].format(digest[:8]), sha256=digest)
     write_whole(folder / file.name, data)

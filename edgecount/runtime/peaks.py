@@ -1,11 +1,7 @@
 """From the graph's maps to points. There is no top-k, and so no cap on the count."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
-
-PeakFinder = Literal["fast", "skimage"]
 
 _AROUND = np.array([(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1)])
 # The centroid of 3x3 cells of a Gaussian as wide as our targets moves two thirds as far as it does.
@@ -13,7 +9,8 @@ _CENTROID_GAIN = 1.5
 
 
 def peak_cells(peaks: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 2) cells as x, y and their (N,) scores, from an (H, W) map that is 0 but for its maxima.
+    """Gives (N, 2) cells as x, y and their (N,) scores, from an (H, W) map that is 0 but for its
+    maxima.
 
     Maxima that touch are one flat top, and give the one cell nearest its middle.
     """
@@ -30,7 +27,7 @@ def peak_cells(peaks: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndar
 
 
 def skimage_peaks(density: np.ndarray, by_mass: bool) -> np.ndarray:
-    """The graph's `peaks` output, made by the paper's own function."""
+    """Gives the graph's `peaks` output, made by the paper's own function."""
     from skimage.feature import peak_local_max
 
     yx = peak_local_max(density, min_distance=1, threshold_abs=0, exclude_border=False)
@@ -49,7 +46,7 @@ def _around(values: np.ndarray, cells_xy: np.ndarray) -> np.ndarray:
 
 
 def centres(density: np.ndarray, cells_xy: np.ndarray) -> np.ndarray:
-    """(N, 2) positions in cells, finer than a cell."""
+    """Gives (N, 2) positions in cells, finer than a cell."""
     around = _around(density, cells_xy)
     shift = around @ _AROUND / around.sum(1, keepdims=True)
     return cells_xy + 0.5 + _CENTROID_GAIN * shift

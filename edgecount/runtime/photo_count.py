@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecount.capture.quality import Flaw, flaw_of
+from edgecount.common.flaws import Flaw, flaw_of
 from edgecount.runtime.counter import Counter
 from edgecount.runtime.result import Found
 
@@ -12,6 +12,8 @@ _DOUBTFUL_WITHIN = 2.0  # times the threshold, either way
 
 
 class PhotoCount(NamedTuple):
+    """What was found in a photo, and how far to trust it."""
+
     found: Found
     size_wh: tuple[int, int]
     doubtful: int
@@ -20,6 +22,7 @@ class PhotoCount(NamedTuple):
 
 
 def count_photo(counter: Counter, bgr: np.ndarray, zoom: float | None) -> PhotoCount:
+    """Counts the photo, at a fixed `zoom` if there is one, and judges the count."""
     threshold = counter.card.readout.threshold
     near = counter(bgr, zoom, threshold / _DOUBTFUL_WITHIN)
     doubtful = int((near.scores < min(threshold * _DOUBTFUL_WITHIN, (1 + threshold) / 2)).sum())

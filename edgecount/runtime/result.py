@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
+    """A density model's map of one picture."""
+
     cells: np.ndarray
     """(H, W) objects a cell, from the picture's top left. It runs on over the padding."""
     cell_px: float
@@ -20,7 +22,7 @@ class Density:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """Coordinates are pixels of the picture as displayed, x right and y down."""
+    """The objects in one picture, in pixels of it as displayed, x right and y down."""
 
     points_xy: np.ndarray
     """(N, 2)"""
@@ -44,6 +46,12 @@ class Found:
 
     @classmethod
     def from_boxes(cls, boxes_xyxy: ArrayLike, scores: ArrayLike | None = None) -> "Found":
+        """Takes another detector's boxes, for a `RowCounter`.
+
+        Args:
+            boxes_xyxy: (N, 4): left, top, right and bottom, in pixels.
+            scores: (N,), from 0 to 1. Without them, every box is certain.
+        """
         boxes = np.asarray(boxes_xyxy, float).reshape(-1, 4)
         certainty = np.ones(len(boxes)) if scores is None else np.asarray(scores, float)
         if certainty.max(initial=0) > 1:
@@ -54,16 +62,21 @@ class Found:
 
     @property
     def count(self) -> int:
+        """How many objects there are."""
         return len(self.scores)
 
     def where(self, kept: np.ndarray) -> "Found":
+        """Gives only the objects that `kept`, a bool for each or their indices, picks."""
         arrays = {
             name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
         return replace(self, **arrays)  # type: ignore[arg-type]
 
     def boxes_or_squares(self) -> np.ndarray:
-        """(N, 4) xyxy. Points get squares of the objects' size."""
+        """Gives (N, 4) boxes as left, top, right and bottom.
+
+        Points get squares of the objects' size.
+        """
         if self.boxes_xyxy is not None:
             return self.boxes_xyxy
         reach = (self.size_px or 1.0) / 2

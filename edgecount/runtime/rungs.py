@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
-from edgecount.runtime.card import Precision, Role, RungName
+from edgecount.common.choices import Precision
+from edgecount.runtime.card import Role, RungName
 
 
 class Rung(NamedTuple):
+    """One way to build an engine."""
+
     graph: Role
     precision: Precision
     """What the engine really computes in."""

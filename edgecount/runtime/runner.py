@@ -10,7 +10,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.backends.base import Backend, Outputs
 from edgecount.runtime.card import Card
 
@@ -22,12 +22,16 @@ class Runner:
 
     def __init__(self, card: Card, backend: Backend) -> None:
         self.card, self.backend = card, backend
-        self.stage_s: dict[str, float] = defaultdict(float)
-        """Seconds spent so far in each stage."""
+        self._stage_s: dict[str, float] = defaultdict(float)
         self._closed = False
         if backend.input.shape[2:0:-1] != card.input_wh:
             backend.close()
             raise EdgecountError("the card's input size is not its graph's. Export it again.")
+
+    def take_stage_times(self) -> dict[str, float]:
+        """Gives the seconds that it has spent in each stage since this was last called."""
+        spent_s, self._stage_s = self._stage_s, defaultdict(float)
+        return dict(spent_s)
 
     def _input(self) -> np.ndarray:
         if self._closed:
@@ -50,9 +54,10 @@ class Runner:
     def _stage(self, name: str) -> Iterator[None]:
         started = time.perf_counter()
         yield
-        self.stage_s[name] += time.perf_counter() - started
+        self._stage_s[name] += time.perf_counter() - started
 
     def close(self) -> None:
+        """Frees the model, and the GPU's memory with it. Closing again does nothing."""
         if not self._closed:
             self._closed = True
             self.backend.close()

@@ -9,12 +9,15 @@ _SCALARS = ("density_sum", "relative_size")
 
 
 class Stitcher:
+    """Joins the outputs of one picture's windows."""
+
     def __init__(self, plan: Framing, stride: int) -> None:
         self._plan, self._stride = plan, stride
         self._maps: Outputs = {}
         self._sizes: list[tuple[float, float]] = []
 
     def add(self, outputs: Outputs, x: Span, y: Span) -> None:
+        """Takes the outputs of the window with these spans."""
         if len(self._plan.windows) == 1:
             self._maps = outputs
             return
@@ -35,6 +38,7 @@ class Stitcher:
         return slice(first, last), slice(first - start, last - start)
 
     def whole(self) -> Outputs:
+        """Gives the outputs of the whole picture, once every window has been added."""
         if self._sizes:
             sizes, weights = np.transpose(self._sizes)
             self._maps["relative_size"] = np.exp(np.average(np.log(sizes), weights=weights))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from edgecount.files import write_whole
-from edgecount.runtime.card import Precision
+from edgecount.common.choices import Precision
+from edgecount.common.files import write_whole
 from edgecount.runtime.model import CARD_NAME, Model, open_model
 
 MACHINE_STORE = Path("/var/lib/edgecount")
@@ -38,34 +38,41 @@ def _folder(store: Path, model: Model) -> Path:
 
 
 def finished_folder() -> Path:
-    """Where a cluster's results are kept, for a second run to skip."""
+    """Says where a cluster's results are kept, for a second run to skip."""
     return _written_store() / "finished"
 
 
 def stored_folder(model: Model, name: str) -> Path:
+    """Says where the model's export of that name goes, in the store that this user can write to."""
     return _folder(_written_store(), model) / name
 
 
 def is_in_store(folder: Path) -> bool:
+    """Says whether the folder is one of that store's exports."""
     return _written_store().resolve() / "exports" in folder.resolve().parents
 
 
 def export_folder(model: Model, precision: Precision) -> Path:
-    """A folder that `export` wrote is finished in place, since its own engine is tried first."""
+    """Says where the model is exported to, when no folder is given.
+
+    A folder that `export` wrote is finished in place, since its own engine is tried first.
+    """
     if model.card.gate is not None and os.access(model.folder, os.W_OK):
         return model.folder
     return stored_folder(model, precision)
 
 
 def put_in_use(export: Model) -> None:
-    """If it is in the store, commands that are given no precision run it from now on."""
+    """Has commands that are given no precision run this export, if it is in the store."""
     precision = export.card.precision
     if export.folder.resolve() == stored_folder(export, precision).resolve():
         write_whole(export.folder.parent / _IN_USE, precision.encode())
 
 
 def exports_of(model: Model, precision: Precision | None = None) -> list[Model]:
-    """The model's exports at that precision, or else at the one in use. The first is in charge.
+    """Gives the model's exports at that precision, or else at the one in use.
+
+    The first is in charge.
 
     The others are the same export in other places, and may have engines for other power modes.
     """

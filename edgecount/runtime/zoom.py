@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from edgecount.common.choices import ZOOM_LIMITS
 from edgecount.runtime.result import Found
 
-ZOOM_LIMITS = (0.1, 16.0)
+_USUAL_SIZES = (0.7, 1.45)  # of the model's usual size; between them it counts about as well
+_FEWEST_VOTERS = 3  # objects; fewer do not tell the size
+_MOST_RETRIES = 2  # the second corrects what is left of the first one's error
+_PROBE_ZOOM = 3.0  # under a third of their usual size objects vanish, and so does their size
+_FULL_PROBE_TIMES = 1.5  # full resolution is tried too, if it is this much closer again
+_FEW = 20  # objects; with fewer, a large photo may hold fruit that is too small to see
+_MOST_VOTERS = 5000  # objects in a video's running mean of the size: about 50 full frames
 
-_USUAL_SIZES = (0.7, 1.45)
-_FEWEST_VOTERS = 3
-_MOST_RETRIES = 2
-# Under a third of their usual size objects vanish, and with them the estimate of their size.
-_PROBE_ZOOM = 3.0
-_FEW = 20
 
+class Inference(NamedTuple):
+    """What one run of a picture at one scale has found."""
 
-class Look(NamedTuple):
     found: Found
     sure: int
     """How many of those found score above the model's threshold."""
@@ -25,51 +27,56 @@ class Look(NamedTuple):
     """The objects' size in the input, over their usual size; None if the model cannot tell."""
 
 
-def best_look(look_at: Callable[[float], Look], full_resolution_zoom: float) -> Look:
-    look = look_at(1.0)
-    if look.relative_size is None:
-        return look
+def infer_at_best_zoom(
+    infer_at: Callable[[float], Inference], full_resolution_zoom: float
+) -> Inference:
+    """Calls `infer_at` with one zoom after another, and gives the inference at the best.
+
+    At `full_resolution_zoom`, a pixel of the input is one of the picture.
+    """
+    inference = infer_at(1.0)
+    if inference.relative_size is None:
+        return inference
     probes = [_PROBE_ZOOM] * (full_resolution_zoom >= _PROBE_ZOOM)
-    if full_resolution_zoom >= 1.5 * _PROBE_ZOOM:
+    if full_resolution_zoom >= _FULL_PROBE_TIMES * _PROBE_ZOOM:
         probes.append(min(full_resolution_zoom, ZOOM_LIMITS[1]))
     for zoom in probes:
-        if look.sure < _FEW:
-            closer = look_at(zoom)
+        if inference.sure < _FEW:
+            closer = infer_at(zoom)
             too_small_before = (closer.relative_size or 1.0) < _USUAL_SIZES[1]
-            if too_small_before and closer.sure >= _FEW + look.sure:
-                look = closer
+            if too_small_before and closer.sure >= _FEW + inference.sure:
+                inference = closer
     closest = min(max(full_resolution_zoom, _PROBE_ZOOM), ZOOM_LIMITS[1])
     for _ in range(_MOST_RETRIES):
-        size = look.relative_size or 1.0
-        zoom = min(max(look.zoom / size, ZOOM_LIMITS[0]), closest)
-        if _is_usual(size) or look.sure < _FEWEST_VOTERS or zoom == look.zoom:
+        size = inference.relative_size or 1.0
+        zoom = min(max(inference.zoom / size, ZOOM_LIMITS[0]), closest)
+        if _is_usual(size) or inference.sure < _FEWEST_VOTERS or zoom == inference.zoom:
             break
-        look = look_at(zoom)
-    return look
+        inference = infer_at(zoom)
+    return inference
 
 
 class FollowingZoom:
-    """For a video: one look a frame, at a zoom that follows the objects' size slowly.
+    """For a video: one inference a frame, at a zoom that follows the objects' size slowly.
 
     Slowly, so that a gap in the front row does not bring the row behind up to its size.
     """
-
-    _MEMORY = 5000  # objects
 
     def __init__(self, zoom: float, log_size: float = 0.0, voters: float = 0) -> None:
         self.zoom, self._log_size, self._voters = zoom, log_size, voters
 
     @property
-    def state(self) -> tuple[float, float, float]:
-        """The arguments that make its like."""
-        return self.zoom, self._log_size, self._voters
+    def state(self) -> dict[str, float]:
+        """The arguments from which a new one carries on."""
+        return {"zoom": self.zoom, "log_size": self._log_size, "voters": self._voters}
 
-    def follow(self, look: Look) -> None:
-        if look.relative_size is None or look.sure < _FEWEST_VOTERS:
+    def follow(self, inference: Inference) -> None:
+        """Takes in the objects' size in this frame, and sets `zoom` for the next."""
+        if inference.relative_size is None or inference.sure < _FEWEST_VOTERS:
             return
-        self._voters = min(self._voters + look.sure, max(self._MEMORY, look.sure))
-        unzoomed = math.log(look.relative_size / look.zoom)
-        self._log_size += (unzoomed - self._log_size) * look.sure / self._voters
+        self._voters = min(self._voters + inference.sure, max(_MOST_VOTERS, inference.sure))
+        unzoomed = math.log(inference.relative_size / inference.zoom)
+        self._log_size += (unzoomed - self._log_size) * inference.sure / self._voters
         size = math.exp(self._log_size)
         if _is_usual(size):
             self.zoom = 1.0  # the quickest

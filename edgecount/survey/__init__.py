@@ -1,0 +1,1 @@
+"""The survey file: its schema, its migrations, and all the SQL that reads or writes it."""

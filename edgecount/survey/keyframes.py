@@ -1,86 +1,102 @@
-"""A survey's keyframes as a pass, so that it can be counted again with another model."""
+"""Reading a survey's keyframes, to count them again or to show what was counted."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from edgecount.capture.mot import SequenceInfo
-from edgecount.capture.sequence import Frame, Gap, Sequence, frame_of
-from edgecount.errors import EdgecountError
-from edgecount.runtime.marks import draw_points
-from edgecount.survey.drive import Mount
-from edgecount.survey.recorder import NO_OVERLAP
+from edgecount.common.drawing import draw_points
+from edgecount.common.errors import EdgecountError
+from edgecount.sources.frames import Gap
+from edgecount.survey.records import DriveLog, Mount, Position, RowMark
+from edgecount.survey.sql import COUNTED_FRUIT, select_records, select_value
 from edgecount.survey.store import reading
+from edgecount.survey.stored_passes import settings_of
 
 
-def decoded(jpeg: bytes) -> np.ndarray:
+class KeyframePass(NamedTuple):
+    """All of a pass that counting its keyframes again needs, but for the pictures."""
+
+    drive_uuid: str
+    source: str
+    mount: Mount
+    settings: list[dict[str, Any]]
+    """Those of each of its runs."""
+    log: DriveLog
+    gaps: list[Gap]
+    notes: list[str]
+    keyframes: int
+
+
+def pass_ids(path: Path) -> list[int]:
+    """Gives the ids of the survey's passes that have any frame."""
+    with reading(path) as survey:
+        return [row["id"] for row in survey.execute("SELECT id FROM passes WHERE frames")]
+
+
+def read_keyframe_pass(path: Path, pass_id: int) -> KeyframePass:
+    """Reads that pass of the survey."""
+    with reading(path) as survey:
+        query = "SELECT * FROM passes JOIN drives ON drives.id = drive WHERE passes.id = ?"
+        row = survey.execute(query, (pass_id,)).fetchone()
+        query = "SELECT utc_at_zero, clock FROM runs WHERE drive = ? AND clock NOT NULL"
+        log = DriveLog(
+            positions=select_records(survey, Position, "fixes WHERE drive = ?", row["drive"]),
+            marks=select_records(survey, RowMark, "marks WHERE drive = ?", row["drive"]),
+            **survey.execute(query, (row["drive"],)).fetchone() or {},
+        )
+        notes = survey.execute("SELECT text FROM notes WHERE pass = ?", (pass_id,))
+        return KeyframePass(
+            drive_uuid=row["uuid"],
+            source=row["source"],
+            mount=Mount._make(row[name] for name in Mount._fields),
+            settings=settings_of(survey, pass_id),
+            log=log,
+            gaps=select_records(survey, Gap, "gaps WHERE pass = ?", pass_id),
+            notes=[note["text"] for note in notes],
+            keyframes=select_value(
+                survey, "SELECT count(*) FROM keyframes WHERE pass = ?", pass_id
+            ),
+        )
+
+
+def _decoded(jpeg: bytes, path: Path) -> np.ndarray:
     bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     if bgr is None:
-        raise EdgecountError("a keyframe is damaged.")
+        raise EdgecountError("a keyframe is damaged.", path)
     return bgr
 
 
-class KeyframeSequence(Sequence):
-    has_pictures = True
-
-    def __init__(self, path: Path, pass_id: int) -> None:
-        self._path, self._pass = path, pass_id
-        with reading(path) as survey:
-
-            def rows(query: str, value: int = pass_id) -> list:
-                return survey.execute(query, (value,)).fetchall()
-
-            ((drive, source, *mount),) = rows(
-                "SELECT drive, source, side, ahead_m, aside_m, distance_m FROM passes WHERE id = ?"
-            )
-            ((count,),) = rows("SELECT count(*) FROM keyframes WHERE pass = ?")
-            super().__init__(f"{path}: {source}", SequenceInfo(length=count))
-            self.problems = [
-                f"its {text}" for (text,) in rows("SELECT text FROM notes WHERE pass = ?")
-            ]
-            gaps = map(Gap._make, rows("SELECT start_s, end_s, cause FROM gaps WHERE pass = ?"))
-            self.gaps = [gap for gap in gaps if gap.cause != NO_OVERLAP]
-            self.source, self.mount = source, Mount(*mount)
-            ((self.drive_uuid,),) = rows("SELECT uuid FROM drives WHERE id = ?", drive)
-            self.fixes = rows(
-                "SELECT time_s, latitude, longitude, quality FROM fixes WHERE drive = ?", drive
-            )
-            self.marks = rows("SELECT time_s, name FROM marks WHERE drive = ?", drive)
-            self.clocks = rows(
-                "SELECT utc_at_zero, clock FROM runs WHERE drive = ? AND clock NOT NULL", drive
-            )
-
-    def frames(self) -> Iterator[Frame]:
-        starts_s, before_s = np.array([gap.start_s for gap in self.gaps]), -np.inf
-        with reading(self._path) as survey:
-            query = "SELECT time_s, jpeg FROM keyframes WHERE pass = ? ORDER BY frame"
-            for number, (time_s, jpeg) in enumerate(survey.execute(query, (self._pass,)), 1):
-                after_gap = bool(((before_s <= starts_s) & (starts_s < time_s)).any())
-                yield frame_of(number, decoded(jpeg), time_s)._replace(after_gap=after_gap)
-                before_s = time_s
+def keyframe_pictures(path: Path, pass_id: int) -> Iterator[tuple[float, np.ndarray]]:
+    """Gives the time and the picture of each of the pass's keyframes, in order."""
+    with reading(path) as survey:
+        query = "SELECT time_s, jpeg FROM keyframes WHERE pass = ? ORDER BY frame"
+        for row in survey.execute(query, (pass_id,)):
+            yield row["time_s"], _decoded(row["jpeg"], path)
 
 
 def marked_keyframes(
     path: Path, pass_id: int, near_s: float | None = None
 ) -> Iterator[tuple[int, float, np.ndarray]]:
-    """Frame number, time and picture, with the counted fruit marked: all, or the one nearest."""
+    """Gives each keyframe's number, time and picture, with the counted fruit marked.
+
+    With `near_s`, it gives only the one nearest to that time.
+    """
     query = (
         "SELECT frame, time_s, points, jpeg FROM keyframes WHERE pass = ?1 AND (?2 ISNULL OR frame"
         " = (SELECT frame FROM keyframes WHERE pass = ?1 ORDER BY abs(time_s - ?2)))"
     )
+    is_counted = f"SELECT 1 FROM {COUNTED_FRUIT} AND pass = ? AND track = ?"
     with reading(path) as survey:
-        for frame, time_s, text, jpeg in survey.execute(query, (pass_id, near_s)):
-            find = "SELECT 1 FROM fruit WHERE pass = ? AND track = ?"
+        for row in survey.execute(query, (pass_id, near_s)):
             points = [
-                xy for n, *xy in json.loads(text) if survey.execute(find, (pass_id, n)).fetchone()
+                xy
+                for track, *xy in json.loads(row["points"])
+                if select_value(survey, is_counted, pass_id, track)
             ]
-            draw_points(bgr := decoded(jpeg), np.array(points).reshape(-1, 2), size=1.5)
-            yield frame, time_s, bgr
-
-
-def pass_ids(path: Path) -> list[int]:
-    with reading(path) as survey:
-        return [number for (number,) in survey.execute("SELECT id FROM passes WHERE frames")]
+            bgr = _decoded(row["jpeg"], path)
+            draw_points(bgr, np.array(points).reshape(-1, 2), size=1.5)
+            yield row["frame"], row["time_s"], bgr

@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgecount.survey.marks import row_names
+from edgecount.survey.sql import COUNTED_FRUIT, select_value
 from edgecount.survey.store import reading
 
 
-class Summary(NamedTuple):
+class SurveySummary(NamedTuple):
+    """When a survey began, its rows, and its count."""
+
     started_utc_s: float | None
     """None if neither the GPS nor the unit knew the date."""
     rows: list[str]
@@ -16,10 +19,12 @@ class Summary(NamedTuple):
     is_empty: bool
 
 
-def summarise(path: Path) -> Summary:
+def summarise(path: Path) -> SurveySummary:
+    """Reads the survey's summary."""
     with reading(path) as survey:
-        started, runs = survey.execute(
-            "SELECT min(utc_at_zero + start_s), count(*) FROM runs"
-        ).fetchone()
-        (count,) = survey.execute("SELECT count(*) FROM fruit").fetchone()
-        return Summary(started, row_names(survey), count, not runs)
+        return SurveySummary(
+            started_utc_s=select_value(survey, "SELECT min(utc_at_zero + start_s) FROM runs"),
+            rows=row_names(path),
+            fruit=select_value(survey, f"SELECT count(*) FROM {COUNTED_FRUIT}"),
+            is_empty=not select_value(survey, "SELECT count(*) FROM runs"),
+        )

@@ -1,40 +1,55 @@
 """Writing a survey from a thread of its own, so that counting never waits for the disk."""
 
+import logging
+import os
 import queue
 import shutil
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from edgecount.survey.store import SurveyError, writing
+from edgecount.common.files import nearest_existing
+from edgecount.survey.records import Keyframe
+from edgecount.survey.sql import insert, insert_records, select_value
+from edgecount.survey.store import SurveyError, SurveyGoneError, writing
+
+_log = logging.getLogger(__name__)
 
 Change = Callable[[sqlite3.Connection], object]
+T = TypeVar("T")
 
-NO_KEYFRAMES_BELOW_MB, NO_RECORDING_BELOW_MB = 1000, 100
+NO_KEYFRAMES_BELOW_MB = 1000
+NO_RECORDING_BELOW_MB = 100
 
 _COMMIT_EVERY_S = 0.25
 _MOST_WAITING = 2000
 
 
 def free_mb(folder: Path) -> float:
-    return shutil.disk_usage(folder).free / 1e6
+    """Gives the room that is left on the disk where the folder is, or would be."""
+    return shutil.disk_usage(nearest_existing(folder)).free / 1e6
 
 
 class SurveyWriter:
     """Changes are made in order, and each is whole in the file or not there at all."""
 
     def __init__(self, path: Path, database: sqlite3.Connection, keyframes_mb: float) -> None:
-        self.path, self._database, self._lock = path, database, threading.Lock()
+        self.path = path
+        self.keyframes_mb = keyframes_mb
+        """The most that the survey keeps of pictures."""
+        self._database = database
+        self._file = path.stat()
+        self._lock = threading.Lock()
         self._waiting: queue.Queue[Change] = queue.Queue(_MOST_WAITING)
         self._failure: BaseException | None = None
-        ((used,),) = database.execute("SELECT total(length(jpeg)) FROM keyframes")
-        self._keyframe_room, self._free_mb = keyframes_mb * 1e6 - used, 0.0
+        self._keyframe_bytes = select_value(database, "SELECT total(length(jpeg)) FROM keyframes")
         self._check_disk()
 
     def submit(self, change: Change) -> None:
+        """Has the change made soon, in the writer's thread."""
         self.check()
         while True:
             try:
@@ -43,50 +58,80 @@ class SurveyWriter:
                 self.check()
 
     def check(self) -> None:
+        """Raises the error that has stopped the recording, if one has."""
         if self._failure:
             raise self._failure
 
-    def now(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
-        """The rows of a statement, which runs after all changes so far and is then on the disk."""
+    def now(self, change: Callable[[sqlite3.Connection], T]) -> T:
+        """Makes the change after all others so far, and gives its result once it is on the disk."""
         self.commit()
         self.check()
         with self._lock, self._database:
-            return self._database.execute(statement, values).fetchall()
+            return change(self._database)
 
-    def refuses_keyframe(self, size: int) -> str | None:
-        """Why, if it does. For use inside a change."""
+    def add_keyframe(self, database: sqlite3.Connection, pass_id: int, keyframe: Keyframe) -> bool:
+        """Adds it, from inside a change, and says whether there was room. If not, notes why."""
+        self._keyframe_bytes += len(keyframe.jpeg)
         if self._free_mb < NO_KEYFRAMES_BELOW_MB:
-            return "the disk is nearly full"
-        self._keyframe_room -= size
-        return "they have reached their size cap" if self._keyframe_room < 0 else None
+            why = "the disk is nearly full"
+        elif self._keyframe_bytes > 1e6 * self.keyframes_mb:
+            why = "they have reached their size cap"
+        else:
+            insert_records(database, "keyframes", {"pass": pass_id}, [keyframe])
+            return True
+        note = {"pass": pass_id, "text": f"keyframes stop, since {why}", "time_s": keyframe.time_s}
+        if insert(database, "notes", note, "IGNORE"):
+            _log.warning("No more keyframes are kept, since %s. Counting goes on.", why)
+        return False
+
+    def remove_keyframes(self, database: sqlite3.Connection, pass_id: int) -> None:
+        """Removes a pass's keyframes, from inside a change, which makes room for others."""
+        query = "SELECT total(length(jpeg)) FROM keyframes WHERE pass = ?"
+        self._keyframe_bytes -= select_value(database, query, pass_id)
+        database.execute("DELETE FROM keyframes WHERE pass = ?", (pass_id,))
 
     def commit(self) -> None:
+        """Makes the changes that are waiting. A failure is kept for `check` to raise."""
         with self._lock:
+            if self._failure:
+                return
             try:
-                if self._waiting.empty() or self._failure:
-                    return
+                has_changes = not self._waiting.empty()
                 with self._database:
                     for _ in range(self._waiting.qsize()):
                         self._waiting.get()(self._database)
-                self._check_disk()
+                self._check_in_place()
+                if has_changes:
+                    self._check_disk()
             except (sqlite3.Error, OSError) as error:
                 self._failure = SurveyError(
-                    f"{self.path} cannot be written ({error}). What it holds so far is safe."
+                    f"it cannot be written ({error}). What it holds so far is safe.", self.path
                 )
             except Exception as error:  # for the counting thread to raise
                 self._failure = error
+
+    def _check_in_place(self) -> None:
+        """SQLite goes on writing to a file that has lost its name, and says nothing."""
+        if not (self.path.exists() and os.path.samestat(self._file, self.path.stat())):
+            raise SurveyGoneError(
+                "it was deleted or moved while it was being recorded, so recording has stopped."
+                " If it was moved, it holds what was counted until then.",
+                self.path,
+            )
 
     def _check_disk(self) -> None:
         self._free_mb = free_mb(self.path.parent)
         if self._free_mb < NO_RECORDING_BELOW_MB:
             raise SurveyError(
-                f"the disk of {self.path} has {self._free_mb:.0f} MB free, so recording has stopped"
-                " while the survey is whole. Free some space, and start again to carry on."
+                f"its disk has {self._free_mb:.0f} MB free, so recording has stopped while the"
+                " survey is whole. Free some space, and start again to carry on.",
+                self.path,
             )
 
 
 @contextmanager
 def open_writer(path: Path, keyframes_mb: float) -> Iterator[SurveyWriter]:
+    """Opens the survey to add to, with a thread that commits. `keyframes_mb` caps its pictures."""
     with writing(path) as database:
         writer, closing = SurveyWriter(path, database, keyframes_mb), threading.Event()
 

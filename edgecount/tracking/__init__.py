@@ -1,0 +1,1 @@
+"""Telling which detection is which fruit: camera motion, depth, association and memory."""

@@ -7,42 +7,47 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from edgecount.tracking.fruit import Detections
+from edgecount.tracking.tracks import Detections
 
-_GATE_SDS = 6.0
+_GATE_SDS = 6.0  # standard deviations; wide, since leaves give a box's centre long tails
 _SIZES_SD = 0.3  # of the logarithm, between two different fruit
 _SOLVE_TOGETHER = 120  # contested pairs; below this, finding the groups costs more than it saves
 
 
 class Expected(NamedTuple):
-    """Where remembered fruit should be in this frame, with the fields of `fruit.FRUIT`."""
+    """Where remembered fruit should be in this frame, with the fields of `tracks.TRACK`."""
 
     place: np.ndarray
-    lever: np.ndarray
+    baseline: np.ndarray
     place_var: np.ndarray
     parallax_var: np.ndarray
 
 
 class Pairs(NamedTuple):
+    """Pairs of a remembered fruit and a detection."""
+
     rows: np.ndarray
     """Indices of remembered fruit."""
     columns: np.ndarray
     """Indices of detections."""
 
     def where(self, kept: np.ndarray) -> "Pairs":
+        """Gives only the pairs that `kept` picks."""
         return Pairs(self.rows[kept], self.columns[kept])
 
 
 def gate(expected: Expected, seen: Detections, axis: complex, extra_var: float) -> Pairs:
-    """The pairs that are close enough to weigh. `axis` is the direction of travel, of length 1.
+    """Gives the pairs that are close enough to weigh.
+
+    `axis` is the direction of travel, of length 1.
 
     Gates are long along the travel and narrow across it, so a sort across it finds them quickly.
     """
     turn = axis.conjugate()
-    ours, theirs, lever = expected.place * turn, seen.place * turn, expected.lever * turn
+    ours, theirs, baseline = expected.place * turn, seen.place * turn, expected.baseline * turn
     base = expected.place_var + (extra_var + seen.place_var.sum() / len(seen.place_var))
-    across = _GATE_SDS * np.sqrt(base + expected.parallax_var * lever.imag**2)
-    along = _GATE_SDS * np.sqrt(base + expected.parallax_var * lever.real**2)
+    across = _GATE_SDS * np.sqrt(base + expected.parallax_var * baseline.imag**2)
+    along = _GATE_SDS * np.sqrt(base + expected.parallax_var * baseline.real**2)
     order = theirs.imag.argsort()
     levels = theirs.imag[order]
     first, last = levels.searchsorted(ours.imag - across), levels.searchsorted(ours.imag + across)
@@ -52,8 +57,8 @@ def gate(expected: Expected, seen: Detections, axis: complex, extra_var: float) 
     return Pairs(rows, columns).where(np.abs(ours.real[rows] - theirs.real[columns]) < along[rows])
 
 
-def likeness(fruit: np.ndarray, seen: Detections, pairs: Pairs) -> np.ndarray:
-    """How much likelier each pair's sizes are for one fruit than for two."""
+def size_likelihood(fruit: np.ndarray, seen: Detections, pairs: Pairs) -> np.ndarray:
+    """Says how much likelier each pair's sizes are for one fruit than for two."""
     variance = fruit["size_var"][pairs.rows] + seen.size_var[pairs.columns]
     unlike = np.log(fruit["size"][pairs.rows] / seen.size[pairs.columns]) ** 2 / variance
     return np.sqrt(1 + _SIZES_SD**2 / variance) / (1 + unlike / 4) ** 2
@@ -63,13 +68,16 @@ class Errors(NamedTuple):
     """From where each pair's fruit was expected to its detection."""
 
     turned: np.ndarray
-    """Along the fruit's lever as the real part, and across it as the imaginary part."""
+    """Along the fruit's baseline as the real part, and across it as the imaginary part."""
     turn: np.ndarray
     along_var: np.ndarray
     across_var: np.ndarray
 
     def density(self) -> np.ndarray:
-        """A square pixel. It is Student's with 4 degrees, since leaves move a box's centre."""
+        """Gives each error's probability for a square pixel.
+
+        It is Student's with 4 degrees, since leaves move a box's centre.
+        """
         squared = self.turned.real**2 / self.along_var + self.turned.imag**2 / self.across_var
         spread = 1 + squared / 4
         return 1 / (
@@ -78,23 +86,24 @@ class Errors(NamedTuple):
 
 
 def errors(expected: Expected, seen: Detections, pairs: Pairs, extra_var: float) -> Errors:
+    """Gives each pair's error, with `extra_var` added for doubt about the motion."""
     rows, columns = pairs
-    lever = expected.lever + 1e-9
-    length = np.abs(lever)
-    turn = (lever.conj() / length)[rows]
+    baseline = expected.baseline + 1e-9
+    length = np.abs(baseline)
+    turn = (baseline.conj() / length)[rows]
     across_var = (expected.place_var + extra_var)[rows] + seen.place_var[columns]
     along_var = across_var + (expected.parallax_var * length**2)[rows]
     return Errors((seen.place[columns] - expected.place[rows]) * turn, turn, along_var, across_var)
 
 
 def contested(pairs: Pairs) -> np.ndarray:
-    """Whether each pair shares its fruit or its detection with another."""
+    """Says whether each pair shares its fruit or its detection with another."""
     rows, columns = pairs
     return np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
 
 
 def assign(pairs: Pairs, gains: np.ndarray) -> np.ndarray:
-    """Indices of the one-to-one pairs with the most gain. Staying unmatched gains 0."""
+    """Gives the indices of the one-to-one pairs with the most gain. Staying unmatched gains 0."""
     worthwhile = (gains > 0).nonzero()[0]
     doubtful = contested(pairs.where(worthwhile))
     chosen, open_pairs = [worthwhile[~doubtful]], worthwhile[doubtful]

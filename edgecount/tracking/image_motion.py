@@ -1,42 +1,24 @@
 """The scene's shift from the pixels, for when there is too little fruit to tell."""
 
-import cv2
 import numpy as np
 from scipy import fft
 
-from edgecount.capture.mask import Mask
+from edgecount.common.mask import Mask
+from edgecount.common.pictures import LEAST_CONTRAST, fine_detail
 
-_THUMBNAIL_PX = 96
-_LEAST_OVERLAP = 0.25
-_LEAST_MERIT = 0.25
-_LEAST_CONTRAST = 1.5  # grey levels; below it a picture is blank
-
-
-def thumbnail(bgr: np.ndarray) -> np.ndarray:
-    """Green only, sampled before it is averaged: this runs on every frame."""
-    scale = _THUMBNAIL_PX / max(bgr.shape[:2])
-    width, height = (max(16, round(side * scale)) for side in bgr.shape[1::-1])
-    sampled = cv2.resize(bgr, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)[..., 1]
-
-
-def _detail(grey: np.ndarray) -> np.ndarray:
-    """Without the shading and the horizon, which would match between any two orchard pictures."""
-    values = grey.astype(np.float32)
-    detail = cv2.GaussianBlur(values, (0, 0), 0.8) - cv2.GaussianBlur(values, (0, 0), 3)
-    return detail - detail.mean(1, keepdims=True)
-
-
-def has_detail(grey: np.ndarray) -> bool:
-    return bool(_detail(grey).std(1).mean() >= _LEAST_CONTRAST)
+_LEAST_OVERLAP = 0.25  # share of the picture; less correlates by chance
+_LEAST_MERIT = 0.25  # a correlation, weighted by the overlap, that other trees do not reach
 
 
 def picture_shift(
     before: np.ndarray, after: np.ndarray, mask: Mask | None = None
 ) -> complex | None:
-    """In shares of the longer side, or None if the thumbnails show nothing in common."""
+    """Gives the shift between two thumbnails, in shares of the longer side.
+
+    It is None if they show nothing in common.
+    """
     # Signs only, so that a few bright edges do not outweigh the foliage.
-    first, second = (np.tanh(_detail(grey) / _LEAST_CONTRAST) for grey in (before, after))
+    first, second = (np.tanh(fine_detail(grey) / LEAST_CONTRAST) for grey in (before, after))
     height, width = first.shape
     if mask:  # the tractor stands still in the picture
         first, second = (detail * mask.grid(width, height) for detail in (first, second))

@@ -1,20 +1,21 @@
 """The test that an engineer runs on a unit before leaving it: build, compare, time and examine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from edgecount.bench.job import Plan, Progress, bench
-from edgecount.bench.workloads import Subject
-from edgecount.errors import EdgecountError
-from edgecount.export.gate import Check as GateCheck
+from edgecount.common.errors import EdgecountError
+from edgecount.common.progress import Progress
 from edgecount.export.job import export_again
 from edgecount.runtime.model import open_model
+from edgecount.scanning.live import CameraSetup, open_cameras
+from edgecount.scanning.models import ModelChoice
+from edgecount.unit.bench.job import BenchPlan, bench
+from edgecount.unit.bench.workloads import BenchSubject
 from edgecount.unit.doctor import examine
-from edgecount.unit.doctor.check import Check, Unit
-from edgecount.unit.live import Station
+from edgecount.unit.doctor.check import Check, UnitSetup
 from edgecount.unit.trial_run import trial_run
 
 FORMAT_VERSION = 1
@@ -25,37 +26,40 @@ _FULL_TREES_S = 20.0
 
 @dataclass
 class Acceptance:
-    unit: Unit
-    open_stations: Callable[[ExitStack], list[Station]]
+    """One unit's test. `images` are what its counts are compared on."""
+
+    unit: UnitSetup
+    cameras: list[CameraSetup]
     keyframes_mb: int
     images: list[Path]
-    plan: Plan
-    show: Progress
+    plan: BenchPlan
+    progress: Progress
     record: dict[str, Any] = field(default_factory=dict)
     """The full results behind the checks."""
 
     def checks(self) -> Iterator[Check]:
-        """A step that fails does not stop the others."""
+        """Takes each step, and gives its check. A step that fails does not stop the others."""
         steps = {"engine's counts": self._counts, "speed": self._speed, "live run": self._live}
         for name, step in steps.items():
             try:
                 passed, found, fix = step()
-                yield Check(name, "pass", found) if passed else Check(name, "fail", found, fix)
+                yield (Check(name, "pass", found) if passed else Check(name, "fail", found, fix))
             except (EdgecountError, OSError) as error:
                 yield Check(name, "fail", str(error))
         yield from examine(self.unit)
 
     def _counts(self) -> tuple[bool, str, str]:
         card = export_again(open_model(self.unit.model), self.unit.precision, self.images).card
-        engine, gate = card.last_engine, card.gate or {}
+        engine, gate = card.last_engine, card.gate
+        assert gate is not None
         self.record["export"] = card.model_dump(include={"name", "precision", "gate", "files"}) | {
             "engine": engine.build.model_dump() if engine else None,
             "rung": engine.rung if engine else None,
         }
-        pictures = "real photos" if gate["frames"] == "photos" else "drawn scenes, and no real tree"
-        for check in gate["checks"]:
-            if check["name"] == "engine" and check["source_count"]:
-                return True, f"on {pictures}, {GateCheck(**check)}", ""
+        pictures = "real photos" if gate.frames == "photos" else "drawn scenes, and no real tree"
+        for check in gate.checks:
+            if check.name == "engine" and check.source_count:
+                return True, f"on {pictures}, {check}", ""
         fix = "run this on the Jetson, with --images if the model does not count apples"
         return False, "no engine has counted anything", fix
 
@@ -65,7 +69,7 @@ class Acceptance:
         if unit.cameras:  # the long run is the live one
             plan = replace(plan, soak_s=min(plan.soak_s or _FULL_TREES_S, _FULL_TREES_S))
         result = bench(
-            Subject(unit.model, unit.backend, unit.precision, scan=True), plan, self.show
+            BenchSubject(unit.model, unit.backend, unit.precision, scan=True), plan, self.progress
         )
         self.record["bench"] = result.model_dump()
         found = (
@@ -82,12 +86,14 @@ class Acceptance:
             return False, "no camera was tried", "give the unit's --config, or --camera"
         with ExitStack() as owned:
             live = self.record["live"] = trial_run(
-                self.open_stations(owned),
+                open_cameras(
+                    owned, self.cameras, ModelChoice(unit.model, unit.backend, unit.precision)
+                ),
                 unit.gps,
                 unit.surveys,
                 self.keyframes_mb,
                 self.plan.soak_s or self.plan.seconds,
-                lambda share: self.show(share, "recording"),
+                lambda share: self.progress(share, "recording"),
             )
         timed = [camera["latency_ms"] for camera in live["cameras"]]
         if live["problems"] or not all(timed):

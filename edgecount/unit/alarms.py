@@ -3,10 +3,10 @@
 import time
 from typing import NamedTuple
 
-from edgecount.capture.camera import STARTING
-from edgecount.capture.freeze import FROZEN
-from edgecount.capture.quality import Flaw, flaw_of
-from edgecount.unit.live import Station
+from edgecount.common.flaws import Flaw, flaw_of
+from edgecount.scanning.live import LiveCamera
+from edgecount.sources.cameras.camera import STARTING
+from edgecount.sources.cameras.freeze import FROZEN
 
 _STALLED_S = 5.0
 _BLIND_S = 1.5  # a branch across the lens is over sooner
@@ -29,23 +29,26 @@ class Alarm(NamedTuple):
     """For the engineer."""
 
 
-class StationWatch:
-    def __init__(self, station: Station) -> None:
-        self.station = station
-        self.label = f"{station.mount.side} camera".removeprefix("unknown ")
+class CameraWatch:
+    """Watches one camera for what keeps it from counting."""
+
+    def __init__(self, live: LiveCamera) -> None:
+        self.live = live
+        self.label = f"{live.settings.mount.side} camera".removeprefix("unknown ")
         self.flaw: Flaw | None = None
         self._clear_s = time.monotonic()
 
     def look(self) -> None:
-        """To be called a few times a second."""
-        step = None if self.station.camera.fault else self.station.latest
+        """Checks its latest picture for a flaw. It is to be called a few times a second."""
+        step = None if self.live.camera.fault else self.live.latest
         bgr = step.frame.bgr if step else None
-        self.flaw = None if bgr is None else flaw_of(bgr, self.station.mask)
+        self.flaw = None if bgr is None else flaw_of(bgr, self.live.settings.mask)
         if self.flaw not in _BLIND_ADVICE:
             self._clear_s = time.monotonic()
 
     def alarm(self) -> Alarm | None:
-        camera, the_camera, flaw = self.station.camera, f"The {self.label}", self.flaw
+        """Gives what the driver must be told about it now, if anything."""
+        camera, the_camera, flaw = self.live.camera, f"The {self.label}", self.flaw
         if camera.ended:
             return Alarm(f"{the_camera} has ended", "Stop driving. Switch the unit off and on.")
         if (fault := camera.fault) == STARTING:
@@ -54,7 +57,7 @@ class StationWatch:
             what = "is frozen" if fault.startswith(FROZEN) else "gives no picture"
             detail = f"{self.label.capitalize()}: {fault}."
             return Alarm(f"{the_camera} {what}", _NO_PICTURE_ADVICE, detail=detail)
-        if time.monotonic() - self.station.alive_s > _STALLED_S:
+        if time.monotonic() - self.live.alive_s > _STALLED_S:
             return Alarm("Counting is stuck", "Stop driving. The unit restarts within a minute.")
         if flaw in _BLIND_ADVICE and time.monotonic() - self._clear_s > _BLIND_S:
             return Alarm(f"{the_camera}'s picture is {flaw}", _BLIND_ADVICE[flaw])

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar, cast
 
-from edgecount.errors import EdgecountError
+from edgecount.common.choices import Precision
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.backends.trt import NoEngineError
-from edgecount.runtime.card import Precision
 from edgecount.runtime.model import open_model
 from edgecount.unit import systemd
 from edgecount.unit.alarms import Alarm
@@ -58,7 +58,10 @@ def open_with_engine(
     shutdown: threading.Event,
     show: Callable[[Alarm], None],
 ) -> T | None:
-    """What `open_it` opens once the model loads, or None at `shutdown`. `show` is told why not."""
+    """Gives what `open_it` opens once the model loads, building an engine if it must.
+
+    `show` is told why it does not load yet. At `shutdown` it gives None.
+    """
     pause_s, is_built = _BETWEEN_TRIES_S[0], False
     while not shutdown.is_set():
         try:
@@ -78,7 +81,7 @@ def open_with_engine(
         except (EdgecountError, OSError) as error:
             if not systemd.is_watching():  # whoever typed the command is there to read it
                 raise
-            _log.error("error: %s", error)
+            _log.error("%s", error)
             do = "Do not drive. It keeps trying; if this stays, call the engineer."
             show(Alarm("The unit cannot count", do, detail=str(error)))
             _wait(shutdown, pause_s, lambda: False)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 
 LATEST_S = 10.0
 """An older press is refused, so that after this long the page can say for sure that it was lost."""
@@ -17,6 +17,8 @@ _BUSY_S = 1.0
 
 
 class Press(NamedTuple):
+    """One press of a button, which may arrive several times."""
+
     id: str
     session: str
     """Which start of the service the page last heard from."""
@@ -29,12 +31,17 @@ class BusyError(Exception):
 
 
 class Presses:
+    """The last few presses, each with its outcome."""
+
     def __init__(self) -> None:
         self._session, self._lock = secrets.token_hex(4), threading.Lock()
         self._outcomes: deque[tuple[str, str | None]] = deque(maxlen=_REMEMBERED)
 
     def status(self) -> dict[str, Any]:
-        """A press that is neither in `done` nor `busy` had not arrived by `clock_s`."""
+        """Gives what the page needs to learn each press's outcome.
+
+        A press that is neither in `done` nor `busy` had not arrived by `clock_s`.
+        """
         clock_s, busy = time.monotonic(), self._lock.locked()
         done = dict(self._outcomes.copy())
         return {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 
 LONGEST_NAME = 40
 
@@ -29,6 +29,7 @@ def next_name(done: Sequence[str]) -> str:
 
 
 def tidied(typed: str) -> str:
+    """Gives a typed name without stray spaces or control characters, and cut to length."""
     name = " ".join("".join(c for c in typed if c.isprintable() or c.isspace()).split())
     if name.casefold() == _BEFORE_THE_FIRST_MARK:
         raise EdgecountError(f"The report keeps the name '{name}' for itself. Choose another.")
@@ -36,5 +37,8 @@ def tidied(typed: str) -> str:
 
 
 def as_spelt_before(name: str, done: Sequence[str]) -> str:
-    """A phone's capital letter must not make a second row of one that is driven again."""
+    """Gives the name as an earlier row had it, if one did.
+
+    A phone's capital letter must not make a second row of one that is driven again.
+    """
     return next((old for old in done if old.casefold() == name.casefold()), name)

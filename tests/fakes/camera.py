@@ -4,8 +4,12 @@ import time
 
 import numpy as np
 
-from edgecount.capture.camera import Shot
+from edgecount.sources.cameras.camera import CapturedFrame
 from tests.toys import dots
+
+SIZE = "video/x-raw,width=320,height=240,framerate=30/1"
+NOISE = f"videotestsrc is-live=true pattern=snow ! {SIZE}"
+"""A GStreamer source."""
 
 _GRID = np.mgrid[20:4000:40, 24:190:48].reshape(2, -1).T
 _RNG = np.random.default_rng(0)
@@ -33,7 +37,7 @@ class FakeCamera:
         if self.fault:
             return None
         self.x, self.shown = min(self.x + 8, self.target_x), self.shown + 1
-        return Shot((self.light * view_at(self.x)).astype(np.uint8), time.monotonic())
+        return CapturedFrame((self.light * view_at(self.x)).astype(np.uint8), time.monotonic())
 
     def close(self):
         pass

@@ -10,6 +10,8 @@ import os
 import time
 from pathlib import Path
 
+from edgecount.common import machine
+
 SITE = Path(__file__).with_name("site")
 
 
@@ -74,9 +76,7 @@ def start(meta_path):
     if how := given.get("onnxruntime"):
         meta_path.insert(0, _NoOnnxRuntime(how))
     if root := given.get("root"):
-        from edgecount.device import jetson
-
-        jetson._ROOT = Path(root)
+        machine._ROOT = Path(root)
     if "argus" in given:
         from tests.fakes.argus import take_over_opencv
 

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from edgecount.runtime.card import Precision, RungName
+from edgecount.common.choices import Precision
+from edgecount.runtime.card import RungName
 from edgecount.runtime.rungs import RUNGS
 
 INPUT_NAME = "pixels"
@@ -14,6 +15,8 @@ Outputs = dict[str, np.ndarray]
 
 
 class Backend(ABC):
+    """A loaded graph, with the buffer for its input."""
+
     name: ClassVar[str]
     precision: Precision
     """Of the graph that really runs."""
@@ -31,10 +34,11 @@ class Backend(ABC):
 
     @abstractmethod
     def run(self) -> Outputs:
-        """The graph's outputs by name, valid until the next `run` or `close`."""
+        """Runs `input`, and gives the outputs by name, valid until the next `run` or `close`."""
 
     def transfer(self) -> None:  # noqa: B027
-        """Only the copies to and from the device that `run` makes, so that they can be timed."""
+        """Makes only `run`'s copies to and from the device, so that they can be timed."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Frees the graph and its buffers."""

@@ -1,32 +1,33 @@
 """Which backend runs a model here, and on which of its files."""
 
 import shlex
-from typing import Literal
 
-from edgecount.device.jetson import is_jetson
-from edgecount.errors import EdgecountError
+from edgecount.common import defaults
+from edgecount.common.choices import BackendName, Precision
+from edgecount.common.errors import EdgecountError
+from edgecount.common.machine import is_jetson
 from edgecount.runtime.backends import trt_library
 from edgecount.runtime.backends.base import Backend
 from edgecount.runtime.backends.cuda import Cuda
 from edgecount.runtime.backends.ort_health import require_onnxruntime
 from edgecount.runtime.backends.trt import NoEngineError, TensorRTBackend
-from edgecount.runtime.card import NO_GPU, EngineBuild, Precision
+from edgecount.runtime.card import NO_GPU, EngineBuild
 from edgecount.runtime.model import DamagedFileError, Model
 from edgecount.runtime.store import exports_of
-
-BackendName = Literal["auto", "tensorrt", "onnxruntime"]
 
 _CPU_ADVICE = "To run on the CPU, far more slowly, pass --backend onnxruntime."
 
 
 def open_backend(
     model: Model,
-    backend: BackendName = "auto",
+    backend: BackendName = defaults.BACKEND,
     precision: Precision | None = None,
     threads: int | None = None,
     brief: bool = False,
 ) -> Backend:
-    """`auto` is TensorRT on a Jetson, always, and elsewhere where there is an engine and a GPU.
+    """Loads the model, by the arguments of `Counter.load`.
+
+    `auto` is TensorRT on a Jetson, always, and elsewhere where there is an engine and a GPU.
 
     A `brief` run skips tuning for the CPU, which pays for its start only after about 150 frames.
     """
@@ -37,7 +38,7 @@ def open_backend(
     try:
         return _open_tensorrt(model, precision)
     except EdgecountError as error:
-        raise type(error)(f"{error} {_CPU_ADVICE}") from error
+        raise type(error)(f"{error.problem} {_CPU_ADVICE}", error.source) from error
 
 
 def _has_engine_and_gpu(model: Model) -> bool:
@@ -59,7 +60,9 @@ def _describe(build: EngineBuild) -> str:
 def _open_tensorrt(model: Model, precision: Precision | None) -> Backend:
     here = trt_library.this_build(trt_library.load_tensorrt(), Cuda().gpu())
     exports = exports_of(model, precision)
-    command = _command(model, exports[0].card.precision if exports else precision or "fp16")
+    command = _command(
+        model, exports[0].card.precision if exports else precision or defaults.EXPORT_PRECISION
+    )
     engines = [(export, engine) for export in exports for engine in export.card.engines]
     if not engines:
         raise NoEngineError(f"the model has no engine yet. Build it with {command}.")

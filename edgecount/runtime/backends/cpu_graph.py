@@ -1,29 +1,27 @@
 """Rewrites that give the same outputs a tenth sooner in ONNX Runtime, but not in TensorRT."""
 
+import itertools
+from typing import Any
+
 import numpy as np
 import onnx
-from onnx import NodeProto, helper, numpy_helper
+from onnx import NodeProto, helper
 from onnx.helper import make_node
+
+from edgecount.runtime.graph_edit import GraphEdit, shapes_in
 
 
 class _Rewriter:
     def __init__(self, model: onnx.ModelProto) -> None:
-        self._graph = model.graph
-        inferred = onnx.shape_inference.infer_shapes(model).graph
-        self._shapes = {
-            value.name: [dimension.dim_value for dimension in value.type.tensor_type.shape.dim]
-            for value in (*inferred.input, *inferred.value_info, *inferred.output)
-        }
-        self._constants = {tensor.name: tensor for tensor in self._graph.initializer}
+        self.edit = GraphEdit(model)
+        self._shapes = shapes_in(model)
+        self._numbers = itertools.count()
 
     def _value(self, name: str) -> np.ndarray:
-        known = name in self._constants
-        return numpy_helper.to_array(self._constants[name]) if known else np.zeros(0)
+        return self.edit.constant(name) if self.edit.has_constant(name) else np.zeros(0)
 
-    def _constant(self, values: object, dtype: type = np.int64) -> str:
-        name = f"cpu/{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(np.array(values, dtype), name))
-        return name
+    def _constant(self, values: Any, dtype: type = np.int64) -> str:
+        return self.edit.set_constant(f"cpu/{next(self._numbers)}", values, dtype)
 
     def entry(self, nodes: list[NodeProto]) -> list[NodeProto]:
         """The first convolution can read interleaved pixels as one wide channel, untransposed."""
@@ -85,10 +83,7 @@ def _settings(node: NodeProto) -> dict[str, list[int]]:
 
 
 def for_cpu(fp32_graph: bytes) -> bytes:
-    model = onnx.load_from_string(fp32_graph)
-    graph, rewriter = model.graph, _Rewriter(model)
-    nodes = [new for node in rewriter.entry(list(graph.node)) for new in rewriter.one(node)]
-    used = {name for node in nodes for name in node.input}
-    tensors = [tensor for tensor in graph.initializer if tensor.name in used]
-    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
-    return model.SerializeToString()
+    """Gives the graph with the rewrites that fit it."""
+    rewriter = _Rewriter(onnx.load_from_string(fp32_graph))
+    nodes = [new for node in rewriter.entry(rewriter.edit.nodes) for new in rewriter.one(node)]
+    return rewriter.edit.finish(nodes).SerializeToString()

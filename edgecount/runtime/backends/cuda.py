@@ -10,14 +10,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from edgecount.device.jetson import cuda_bindings
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.runtime.device.jetson import cuda_bindings
 
 _log = logging.getLogger(__name__)
 
 
 class CudaError(EdgecountError):
-    pass
+    """A CUDA call has failed, or the bindings are missing."""
 
 
 class Cuda:
@@ -33,6 +33,7 @@ class Cuda:
             ) from error
 
     def __call__(self, name: str, *arguments: Any) -> Any:
+        """Calls the runtime's function of that name, and gives its value without the status."""
         try:
             status, *values = getattr(self.api, name)(*arguments)
         except RuntimeError as error:  # how the bindings report a library that will not load
@@ -45,18 +46,23 @@ class Cuda:
         return values[0] if values else None
 
     def version(self, part: Literal["Driver", "Runtime"]) -> tuple[int, int]:
-        """The runtime is the one inside the bindings."""
+        """Gives the driver's CUDA version, or that of the runtime inside the bindings."""
         number = self("cudaDriverGetVersion") if part == "Driver" else self("cudaRuntimeGetVersion")
         return number // 1000, number % 1000 // 10
 
     def gpu(self) -> str:
-        """The first GPU, such as 'Orin (compute 8.7, 8 SMs)'. Orins differ only in the SMs."""
+        """Describes the first GPU, such as 'Orin (compute 8.7, 8 SMs)'.
+
+        Orins differ only in the SMs.
+        """
         found = self("cudaGetDeviceProperties", 0)
         name = found.name.partition(b"\0")[0].decode()
         return f"{name} (compute {found.major}.{found.minor}, {found.multiProcessorCount} SMs)"
 
 
 class TensorSpec(NamedTuple):
+    """One input or output of an engine."""
+
     shape: tuple[int, ...]
     dtype: np.dtype
     is_input: bool
@@ -90,10 +96,11 @@ class CudaPipeline:
 
     @property
     def replays_graph(self) -> bool:
+        """Whether the work is replayed as one CUDA graph."""
         return self._graph is not None
 
     def prepare(self, compute: Callable[[int], None]) -> None:
-        """Take the function that enqueues the work on a stream, and record it as a CUDA graph."""
+        """Takes the function that enqueues the work on a stream, and records it as a CUDA graph."""
         self._compute = compute
         self.run()  # TensorRT sets things up on its first run, in ways that cannot be captured
         cuda = self._cuda
@@ -128,6 +135,7 @@ class CudaPipeline:
         self._copy(inputs=False)
 
     def run(self) -> None:
+        """Copies the inputs in, computes, and waits until the outputs are back."""
         if self._graph is None:
             self._enqueue()
         else:
@@ -135,11 +143,13 @@ class CudaPipeline:
         self._cuda("cudaStreamSynchronize", self._stream)
 
     def transfer(self) -> None:
+        """Makes only the copies, so that they can be timed."""
         self._copy(inputs=True)
         self._copy(inputs=False)
         self._cuda("cudaStreamSynchronize", self._stream)
 
     def close(self) -> None:
+        """Waits for the stream, and frees it and the buffers."""
         with self._owned:
             if self.host:
                 self.host = {}

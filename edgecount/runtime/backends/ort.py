@@ -5,9 +5,9 @@ import os
 import numpy as np
 import onnxruntime
 
-from edgecount.errors import EdgecountError
+from edgecount.common.choices import Precision
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.backends.base import INPUT_NAME, Backend, Outputs
-from edgecount.runtime.card import Precision
 
 _MOST_THREADS = 8
 
@@ -19,7 +19,10 @@ def _usable_cores() -> int:
 def open_session(
     graph: bytes, threads: int | None = None, frugal: bool = False
 ) -> onnxruntime.InferenceSession:
-    """A `frugal` one runs the nodes in the file's order, and keeps no memory between them."""
+    """Loads the graph into ONNX Runtime.
+
+    A `frugal` one runs the nodes in the file's order, and keeps no memory between them.
+    """
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # Left to itself it pins threads to cores, which a Jetson's power mode may have turned off.
@@ -39,11 +42,16 @@ def open_session(
 
 
 def quantising_in_fp32(graph: bytes) -> bytes:
-    """In 1.23, the last for JetPack 6, QuantizeLinear truncates FP16 where it should round."""
-    import onnx
+    """Gives the graph with FP32 going into each QuantizeLinear.
 
-    model, nodes = onnx.load_from_string(graph), []
-    for node in model.graph.node:
+    In 1.23, the last for JetPack 6, QuantizeLinear truncates FP16 where it should round.
+    """
+    import onnx  # slow to import, and counting in FP32 needs none of it
+
+    from edgecount.runtime.graph_edit import GraphEdit
+
+    edit, nodes = GraphEdit(onnx.load_from_string(graph)), []
+    for node in edit.nodes:
         if node.op_type == "QuantizeLinear":
             for index, given in enumerate(node.input[:2]):
                 node.input[index] = wide = f"{node.output[0]}/fp32/{index}"
@@ -51,12 +59,12 @@ def quantising_in_fp32(graph: bytes) -> bytes:
                     onnx.helper.make_node("Cast", [given], [wide], to=onnx.TensorProto.FLOAT)
                 )
         nodes.append(node)
-    model.graph.ClearField("node")
-    model.graph.node.extend(nodes)
-    return bytes(model.SerializeToString())
+    return bytes(edit.finish(nodes).SerializeToString())
 
 
 class OnnxRuntimeBackend(Backend):
+    """The `Backend` that runs on the CPU."""
+
     name = "onnxruntime"
 
     def __init__(self, graph: bytes, precision: Precision, threads: int | None = None) -> None:
@@ -72,8 +80,10 @@ class OnnxRuntimeBackend(Backend):
         }
 
     def run(self) -> Outputs:
+        """Runs `input`, and gives the outputs by name."""
         values = self._session.run(self._names, {INPUT_NAME: self.input})
         return dict(zip(self._names, values, strict=True))
 
     def close(self) -> None:
+        """Frees the session."""
         self._session = None

@@ -8,8 +8,8 @@ import functools
 import subprocess
 import sys
 
-from edgecount.device.jetson import is_jetson, read_system_file
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.common.machine import is_jetson, read_system_file
 
 _SMALLEST_GRAPH = """<ir_version: 10, opset_import: ["" : 20]>
     floats (uint8[1] pixels) => (float[1] values) { values = Cast<to = 1>(pixels) }"""
@@ -34,7 +34,7 @@ def _fault_in_a_child() -> str | None:
 
 
 def onnxruntime_fault() -> str | None:
-    """Why ONNX Runtime cannot be used, or None if it can."""
+    """Says why ONNX Runtime cannot be used, or None if it can."""
     if (is_jetson() or _has_cores_offline()) and (fault := _fault_in_a_child()):
         return fault
     try:
@@ -45,6 +45,7 @@ def onnxruntime_fault() -> str | None:
 
 
 def require_onnxruntime(purpose: str) -> None:
+    """Raises an error that names `purpose`, if ONNX Runtime cannot be used."""
     if fault := onnxruntime_fault():
         raise EdgecountError(f"{purpose} needs ONNX Runtime, and {fault}.")
 

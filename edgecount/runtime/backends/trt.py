@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.backends.base import INPUT_NAME, Backend, Outputs
 from edgecount.runtime.backends.cuda import Cuda, CudaPipeline, TensorSpec
 from edgecount.runtime.backends.trt_library import load_tensorrt, logger, this_build
@@ -17,6 +17,8 @@ class NoEngineError(EdgecountError):
 
 
 class TensorRTBackend(Backend):
+    """The `Backend` that runs an engine on the GPU."""
+
     name = "tensorrt"
 
     def __init__(self, engine: bytes, rung: RungName) -> None:
@@ -67,13 +69,16 @@ class TensorRTBackend(Backend):
             raise EdgecountError("TensorRT could not run the engine; its own message is above.")
 
     def run(self) -> Outputs:
+        """Runs `input`, and gives the outputs by name, in buffers that the next run reuses."""
         self._pipeline.run()
         return self._outputs
 
     def transfer(self) -> None:
+        """Makes only the copies to and from the GPU."""
         self._pipeline.transfer()
 
     def close(self) -> None:
+        """Frees the buffers and the engine."""
         self.input, self._outputs = np.zeros(0, np.uint8), {}  # views of what is freed next
         try:
             self._pipeline.close()

@@ -5,10 +5,10 @@ import importlib
 import importlib.util
 from typing import Any
 
-from edgecount.device.jetson import FLASH_ADVICE
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
 from edgecount.runtime.backends.cuda import Cuda, CudaError
 from edgecount.runtime.card import NO_GPU, EngineBuild
+from edgecount.runtime.device.jetson import FLASH_ADVICE
 
 BUILD_OPTIONS = "strongly typed, no TF32"
 """Change this with the builder's settings, so that older engines are rebuilt."""
@@ -22,10 +22,12 @@ _OLDEST = (10, 3)
 
 
 def installed_module() -> str | None:
+    """Gives the name of the TensorRT that is installed, if any is, without importing it."""
     return next((name for name in _MODULES if importlib.util.find_spec(name)), None)
 
 
 def load_tensorrt() -> Any:
+    """Imports TensorRT, or raises an error that says how to get a new enough one."""
     name = installed_module()
     if name is None:
         raise EdgecountError(f"TensorRT is not installed. {INSTALL_ADVICE}")
@@ -40,11 +42,12 @@ def load_tensorrt() -> Any:
 
 @functools.cache
 def logger(trt: Any) -> Any:
-    """TensorRT keeps the first logger that it is given, so that one must live on."""
+    """Gives the one logger. TensorRT keeps the first that it is given, so that must live on."""
     return trt.Logger(trt.Logger.ERROR)
 
 
 def gpu_or_none() -> str:
+    """Describes the first GPU, or gives `NO_GPU`."""
     try:
         return Cuda().gpu()
     except CudaError:
@@ -52,5 +55,6 @@ def gpu_or_none() -> str:
 
 
 def this_build(trt: Any, gpu: str) -> EngineBuild:
+    """Gives all that an engine which is built here would be tied to."""
     version = f"RTX {trt.__version__}" if "rtx" in trt.__name__ else trt.__version__
     return EngineBuild(tensorrt=version, gpu=gpu, options=BUILD_OPTIONS)

@@ -6,10 +6,10 @@ A broken OpenCV or TensorRT must not break this package, so each is imported in 
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from edgecount.device import jetson
-from edgecount.errors import EdgecountError
+from edgecount.common import machine
+from edgecount.common.errors import EdgecountError
 from edgecount.unit.doctor import hardware, software
-from edgecount.unit.doctor.check import Check, Unit
+from edgecount.unit.doctor.check import Check, UnitSetup
 
 
 def _tried(name: str, check: Callable[[], Check]) -> Check:
@@ -21,8 +21,9 @@ def _tried(name: str, check: Callable[[], Check]) -> Check:
         )
 
 
-def examine(unit: Unit) -> Iterator[Check]:
-    on_jetson, kinds = jetson.is_jetson(), {camera.kind for camera in unit.cameras}
+def examine(unit: UnitSetup) -> Iterator[Check]:
+    """Makes each check in turn. One that fails does not stop the others."""
+    on_jetson, kinds = machine.is_jetson(), {camera.kind for camera in unit.cameras}
     if on_jetson:
         for check in (software.jetpack, software.tensorrt, software.cuda, hardware.power_mode):
             yield check()

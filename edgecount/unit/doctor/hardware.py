@@ -6,10 +6,12 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from edgecount.capture import argus, sensor_modes
-from edgecount.capture.pipelines import CameraSettings
-from edgecount.device import power, usb
-from edgecount.errors import EdgecountError
+from edgecount.common.errors import EdgecountError
+from edgecount.common.files import nearest_existing
+from edgecount.runtime.device import power
+from edgecount.sources.cameras import argus, sensor_modes
+from edgecount.sources.cameras.pipelines import CameraSettings
+from edgecount.sources.gps import adapters
 from edgecount.unit.doctor.check import Check, Status
 
 _GPS_WAIT_S, _GPS_LAST_WAIT_S = 30, 3
@@ -25,7 +27,10 @@ _CAMERA_FIXES = {
 
 
 def power_mode() -> Check:
-    """A slow mode counts as rightly as a fast one, so a unit does not need this to pass."""
+    """Checks that the fastest power mode is in use.
+
+    A slow mode counts as rightly as a fast one, so a unit does not need this to pass.
+    """
     name = "power mode"
     if not (mode := power.power_mode()):
         return Check(name, "warn", "nvpmodel does not answer", "run: sudo nvpmodel -q", False)
@@ -54,8 +59,9 @@ def _modes(settings: CameraSettings) -> str:
 
 
 def camera(settings: CameraSettings) -> Check:
-    from edgecount.capture.camera import FIRST_FRAME_S, Camera
-    from edgecount.capture.quality import flaw_of
+    """Opens the camera, and checks that it gives pictures that are fit to count in."""
+    from edgecount.common.flaws import flaw_of
+    from edgecount.sources.cameras.camera import FIRST_FRAME_S, Camera
 
     name, shot = f"camera {settings.name}", None
     times_s: list[float] = []
@@ -79,7 +85,8 @@ def camera(settings: CameraSettings) -> Check:
 
 
 def gps(source: str) -> Check:
-    from edgecount.capture.gps_receiver import Receiver
+    """Opens the receiver, and waits a while for a fix."""
+    from edgecount.sources.gps.receiver import Receiver
 
     with closing(Receiver(source)) as receiver:
         deadline = time.monotonic() + _GPS_WAIT_S
@@ -94,15 +101,16 @@ def gps(source: str) -> Check:
         return Check(
             "GPS", "warn", "it answers, with no fix", "give the antenna open sky, and wait"
         )
-    if chip := usb.driverless_serial_chip():
-        return Check("GPS", "fail", usb.no_driver(chip), usb.NO_DRIVER_ADVICE)
+    if chip := adapters.driverless_serial_chip():
+        return Check("GPS", "fail", adapters.no_driver(chip), adapters.NO_DRIVER_ADVICE)
     return Check("GPS", "fail", fault, "check the cable, and that this user is in group dialout")
 
 
 def disk(folder: Path) -> Check:
+    """Checks that this user can write surveys to the folder, and that there is room."""
     from edgecount.survey.writer import NO_KEYFRAMES_BELOW_MB, free_mb
 
-    there = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    there = nearest_existing(folder)
     try:
         with tempfile.TemporaryFile(dir=there) as file:
             os.fsync(file.fileno())

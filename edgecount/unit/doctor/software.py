@@ -6,9 +6,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from edgecount.device import jetson
+from edgecount.common import defaults, machine
+from edgecount.runtime.device import jetson
 from edgecount.unit.doctor import probes
-from edgecount.unit.doctor.check import Check, Status, Unit
+from edgecount.unit.doctor.check import Check, Status, UnitSetup
 from edgecount.unit.doctor.probes import ProbeError, ask
 
 _SYSTEM_PYTHONS = ("usr/lib/python3*/dist-packages", "usr/local/lib/python3*/dist-packages")
@@ -19,7 +20,7 @@ _OLDEST_L4T = (36, 4)
 
 
 def _system_has(package: str) -> bool:
-    return any(jetson.system_paths(f"{folder}/{package}*") for folder in _SYSTEM_PYTHONS)
+    return any(machine.system_paths(f"{folder}/{package}*") for folder in _SYSTEM_PYTHONS)
 
 
 def _missing(name: str, package: str, error: str) -> Check:
@@ -32,7 +33,8 @@ def _missing(name: str, package: str, error: str) -> Check:
 
 
 def jetpack() -> Check:
-    if not (release := jetson.l4t_release()):
+    """Checks that JetPack is new enough."""
+    if not (release := machine.l4t_release()):
         return Check("JetPack", "skip", "/etc/nv_tegra_release cannot be read, as in a container")
     if tuple(map(int, release.split(".")[:2])) < _OLDEST_L4T:
         return Check("JetPack", "fail", f"L4T {release} is too old", jetson.FLASH_ADVICE)
@@ -41,6 +43,7 @@ def jetpack() -> Check:
 
 
 def tensorrt() -> Check:
+    """Checks that TensorRT can be imported."""
     try:
         return Check("TensorRT", "pass", ask(probes.tensorrt_version))
     except ProbeError as error:
@@ -48,6 +51,7 @@ def tensorrt() -> Check:
 
 
 def cuda() -> Check:
+    """Checks that the CUDA bindings reach the GPU, and are not newer than its driver."""
     name, wanted = "CUDA bindings", jetson.cuda_bindings()
     fix = f"pip uninstall -y cuda-bindings cuda-python && pip install '{wanted}'"
     try:
@@ -64,6 +68,7 @@ def cuda() -> Check:
 
 
 def opencv(needs_gstreamer: bool) -> Iterator[Check]:
+    """Checks NumPy and OpenCV, and that OpenCV has GStreamer if that is needed."""
     try:
         numpy = ask(probes.numpy_version)
     except ProbeError as error:
@@ -95,7 +100,10 @@ def opencv(needs_gstreamer: bool) -> Iterator[Check]:
 
 
 def nvidia_gstreamer(needed: bool) -> Check:
-    """Every camera but a pipeline of the user's own goes through nvvidconv."""
+    """Checks that GStreamer has NVIDIA's elements.
+
+    Every camera but a pipeline of the user's own goes through nvvidconv.
+    """
     name = "nvvidconv"
     try:
         ran = subprocess.run(["gst-inspect-1.0", "--exists", name], capture_output=True)
@@ -107,9 +115,9 @@ def nvidia_gstreamer(needed: bool) -> Check:
     return Check(name, "pass", "GStreamer has it", needed=needed)
 
 
-def engine(unit: Unit) -> Iterator[Check]:
-    """It counts the model's reference pictures now, whatever its card says."""
-    export = f"edgecount export {unit.model} --{unit.precision or 'fp16'}"
+def engine(unit: UnitSetup) -> Iterator[Check]:
+    """Has the engine count the model's reference pictures now, whatever its card says."""
+    export = f"edgecount export {unit.model} --{unit.precision or defaults.EXPORT_PRECISION}"
     try:
         ran = ask(probes.running_model, unit.model, unit.backend, unit.precision)
     except ProbeError as error:

@@ -1,0 +1,1 @@
+"""What every other package needs: errors, defaults, safe files, tables, pictures, web guards."""

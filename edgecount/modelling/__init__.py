@@ -1,0 +1,1 @@
+"""Making and judging models: labels, networks, training and evaluation."""

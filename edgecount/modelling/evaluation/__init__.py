@@ -1,0 +1,1 @@
+"""A model's scores against labels, as the papers define them."""

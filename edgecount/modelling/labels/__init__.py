@@ -1,0 +1,1 @@
+"""Labelled photos: finding, reading, checking and splitting them."""

@@ -1,0 +1,49 @@
+"""Picking and merging classes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edgecount.common.errors import EdgecountError
+from edgecount.modelling.labels.dataset import Dataset, class_names
+
+
+def _renaming(choices: Sequence[str], present: list[str], strict: bool) -> dict[str, str]:
+    renaming: dict[str, str] = {}
+    for choice in choices:
+        for part in (
+            [choice] if choice.casefold() in present else filter(str.strip, choice.split(","))
+        ):
+            new, _, olds = (text.strip() for text in part.casefold().partition("="))
+            for old in (
+                present if olds == "*" else [o.strip() for o in olds.split("+")] if olds else [new]
+            ):
+                if strict and old not in present:
+                    names = ", ".join(present) or "none"
+                    raise EdgecountError(f"the labels have no class '{old}'. They have: {names}.")
+                if not new or renaming.setdefault(old, new) != new:
+                    raise EdgecountError(f"--classes must give '{old}' one name.")
+    return renaming
+
+
+def choose_classes(samples: Dataset, choices: Sequence[str], strict: bool = True) -> Dataset:
+    """Gives the photos with only the chosen classes.
+
+    `apple` picks a class, `fruit=ripe+green` merges two, and `fruit=*` merges all. If not `strict`,
+    a choice that names none of these labels' classes changes nothing.
+    """
+    present = class_names(samples) if choices else []
+    renaming = _renaming(choices, present, strict)
+    if renaming.keys().isdisjoint(present):
+        return samples
+    chosen = []
+    for sample in samples:
+        names = [] if sample.classes is None else sample.classes.tolist()
+        kept = [index for index, name in enumerate(names) if name in renaming]
+        boxes = None if sample.boxes_wh is None else sample.boxes_wh[kept]
+        classes = np.array([renaming[names[index]] for index in kept], str)
+        chosen.append(
+            replace(sample, points_xy=sample.points_xy[kept], boxes_wh=boxes, classes=classes)
+        )
+    return chosen

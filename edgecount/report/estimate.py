@@ -1,0 +1,101 @@
+"""From visible fruit and hand counts to the crop. docs/report.md has the method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from edgecount.common.errors import EdgecountError
+from edgecount.report.hand_counts import HandCount
+from edgecount.report.rows.tally import RowTally
+
+SUGGESTED = 10
+
+_UNKNOWN_SPREAD = 0.3  # share of the mean load by which rows differ, if too few are known to tell
+_UPPER_QUANTILE = 0.975  # for a 95% interval
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The crop in fruit, with the ends of its 95% interval."""
+
+    factor: float
+    """Fruit on the trees for each one that the camera counted."""
+    total: float
+    low: float
+    high: float
+    visible: np.ndarray
+    """The camera's figure for each hand count."""
+    by_row: np.ndarray
+    filled_share: float
+    """Of the total, what stands for stretches that were not seen."""
+
+
+def usual_sides(rows: list[RowTally]) -> int:
+    """Says how many sides most rows were driven on. Others are scaled to that."""
+    return int(np.ceil(np.median([len(row.sides) for row in rows if row.sides] or [1])))
+
+
+def _as_if_all_seen(rows: list[RowTally], stretch: float) -> tuple[np.ndarray, float, float]:
+    """Each row's visible fruit on one side, what of their sum is filled in, and its variance."""
+    seen, missing, loads = np.zeros((3, len(rows)))
+    for index, row in enumerate(rows):
+        parts = row.stretches(row.edges(stretch))
+        known, lengths = np.isfinite(parts.load), np.diff(parts.edges)
+        seen[index] = parts.load[known] @ lengths[known]
+        # A gap in a video has no length, so nothing can be filled in for it.
+        missing[index] = lengths[~known].sum() * row.block.mapped
+        loads[index] = seen[index] / lengths[known].sum() if known.any() else np.nan
+    filled, variance = np.zeros(len(rows)), 0.0
+    for block in {row.block for row in rows}:
+        own = np.array([row.block is block for row in rows])
+        if len(known := loads[own & np.isfinite(loads)]):
+            filled[own] = missing[own] * np.nan_to_num(loads[own], nan=known.mean())
+            spread = known.var(ddof=1) if len(known) > 2 else (_UNKNOWN_SPREAD * known.mean()) ** 2
+            variance += spread * (
+                np.square(missing[own]).sum() + missing[own].sum() ** 2 / len(known)
+            )
+    return seen + filled, float(filled.sum()), variance
+
+
+def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> Estimate:
+    """Scales the rows' visible fruit to the crop, by the hand counts.
+
+    It is the ratio estimator, with the jackknife's variance and Student's t. `stretch` is the
+    length by which what was not seen is filled in.
+    """
+    sides, hand = usual_sides(rows), np.array([one.count for one in counts])
+    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+    visible = sides * np.concatenate([span.load * np.diff(span.edges) for span in spans])
+    if np.count_nonzero(visible) < 2 or not hand.any():
+        raise EdgecountError("the hand counts are of places with no fruit, so they give no factor.")
+    one_side, filled, fill_variance = _as_if_all_seen(rows, stretch)
+    whole, factor, n = sides * one_side.sum(), hand.sum() / visible.sum(), len(counts)
+    without_each = (hand.sum() - hand) / (visible.sum() - visible)
+    uncounted = max(1 - visible.sum() / whole, 0)
+    variance = (n - 1) * without_each.var() * uncounted * whole**2
+    reach = stdtrit(n - 1, _UPPER_QUANTILE) * np.sqrt(
+        variance + (factor * sides) ** 2 * fill_variance
+    )
+    total, by_row = factor * whole, factor * sides * one_side
+    low = max(total - reach, min(hand.sum(), total))
+    return Estimate(factor, total, low, total + reach, visible, by_row, sides * filled / whole)
+
+
+def suggest(
+    rows: list[RowTally], stretch: float, wanted: int = SUGGESTED
+) -> list[tuple[RowTally, int]]:
+    """Chooses stretches to count by hand, as rows and indices.
+
+    They run evenly from light to heavy, among those that were seen best.
+    """
+    options = []
+    for row in rows:
+        parts = row.stretches(row.edges(stretch))
+        cover = parts.seen / np.diff(parts.edges)
+        options += [(load, cover[i], row, i) for i, load in enumerate(parts.load) if load >= 0]
+    whole = usual_sides(rows) - 0.1
+    best = [one for one in options if one[1] > whole]
+    ranked = sorted(best if len(best) >= wanted else options, key=lambda one: one[0])
+    picks = np.unique(((np.arange(wanted) + 0.5) / wanted * len(ranked)).astype(int))
+    return [ranked[pick][2:] for pick in picks if ranked]

@@ -1,0 +1,107 @@
+"""What a reader should know before trusting a report's figures."""
+
+import datetime
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from edgecount.report.findings import Findings
+from edgecount.report.rows.tally import RowTally
+from edgecount.survey.reader import DriveRecord
+from edgecount.survey.records import NO_OVERLAP, NOT_RECORDING
+
+_NAMED, _FAR_APART_DAYS, _FEW_COUNTS = 8, 10, 8
+
+
+def dates_of(drives: list[DriveRecord]) -> list[datetime.date]:
+    """Gives the days that these drives were on, in UTC. There are none if no clock was ever set."""
+    times = (d.utc(float(one.look_s[end])) for d in drives for one in d.passes for end in (0, -1))
+    return sorted(
+        {datetime.datetime.fromtimestamp(t, datetime.timezone.utc).date() for t in times if t}
+    )
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def _coverage(found: Findings) -> Iterator[str]:
+    def name(row: RowTally) -> str:
+        return f"{row.block.name}/{row.row.name}" if len(found.blocks) > 1 else row.row.name
+
+    shares = {name(row): found.totals([row])["seen_share"] for row in found.rows}
+    if never := [row for row, share in shares.items() if not share]:
+        yield f"Not seen, and so not in the visible count: row {_listed(never)}."
+    if partly := [f"{row} ({share:.0%})" for row, share in shares.items() if 0 < share < 0.95]:
+        yield f"Seen only in part, or from one side: row {_listed(partly)}."
+    left_out = found.tally.left_out
+    if left_out["no_position"]:
+        yield f"{left_out['no_position']:,} were counted with no GPS position, and are in no row."
+    if left_out["outside_rows"] > 0.1 * found.tally.raw_count:
+        yield (
+            f"{left_out['outside_rows']:,} were counted outside the rows, which is more than turns"
+            " explain. Check the map. Rows that curve need --rows with a GeoJSON file."
+        )
+    if left_out["driven_again"]:
+        yield f"{left_out['driven_again']:,} were on row sides driven twice, and are left out."
+
+
+def _positions(found: Findings) -> Iterator[str]:
+    visits = [visit for block in found.blocks for row in block.rows for visit in row.visits]
+    if any(not block.mapped for block in found.blocks):
+        yield (
+            "With no GPS track along rows, each video or row mark is taken as a row. Fruit seen"
+            " while turning is included, and a row driven twice under two names is added twice."
+        )
+    if any(visit.leg and not visit.drive.is_rtk for visit in visits):
+        yield "The GPS was not RTK, so places along a row may be a metre or two out."
+    if found.request.rows == "track" and any(visit.leg and visit.drive.marks for visit in visits):
+        yield "Rows are numbered from the track. --rows marks uses the operator's marks."
+
+
+def _pictures(found: Findings) -> Iterator[str]:
+    flawed_s, gaps = Counter[str](), Counter[str]()
+    for drive in found.drives:
+        for camera in drive.passes:
+            flawed_s.update(camera.flawed_s())
+            gaps.update(
+                gap.cause
+                if gap.cause in (NO_OVERLAP, NOT_RECORDING)
+                else "a camera gave no picture"
+                for gap in camera.gaps
+            )
+            yield from (f"{camera.source}: {problem}." for problem in camera.problems)
+    for flaw, seconds in sorted(flawed_s.items()):
+        if seconds >= 2:
+            effect = "so fruit may have been missed" if flaw == "blurred" else "which is a gap"
+            yield f"Pictures were {flaw} for {seconds:.0f} s, {effect}."
+    yield from (f"{count} gap(s) where {cause}." for cause, count in gaps.items())
+
+
+def _method(found: Findings) -> Iterator[str]:
+    dates = dates_of(found.drives)
+    if dates and (days := (dates[-1] - dates[0]).days) > _FAR_APART_DAYS:
+        yield f"These surveys span {days} days and are merged. To compare dates, use --before."
+    if len({model["sha256"] for drive in found.drives for model in drive.models}) > 1:
+        yield "More than one model did the counting, and they may not count alike."
+    if crop := found.crop:
+        if len(found.hand_counts) < _FEW_COUNTS:
+            yield f"{len(found.hand_counts)} hand counts are few, so the interval is itself unsure."
+        if crop.filled_share >= 0.005:
+            yield f"{crop.filled_share:.0%} of the estimate is filled in for stretches not seen."
+        lengths = [one.end - one.start for one in found.hand_counts]
+        means = [found.sides * found.mean_load[one.row.block] for one in found.hand_counts]
+        if not 0.7 < (share := crop.visible.sum() / np.dot(lengths, means)) < 1.4:
+            yield (
+                f"The hand-counted places carry {share:.0%} of the usual load, so their factor may"
+                " not hold elsewhere. Count the suggested stretches."
+            )
+        if found.request.fruit_kg and not found.area_m2(found.rows):
+            yield "The area is unknown. It takes a GPS track, and from one alley --row-spacing."
+
+
+def notes(found: Findings) -> list[str]:
+    """Gives the report's warnings, each as a sentence."""
+    return [note for part in (_coverage, _positions, _pictures, _method) for note in part(found)]

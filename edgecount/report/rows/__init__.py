@@ -1,0 +1,1 @@
+"""Finding the blocks and rows that were driven, and putting each fruit in one."""

@@ -1,0 +1,1 @@
+"""Which Jetson this is, and its power, clocks and heat."""

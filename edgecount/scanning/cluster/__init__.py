@@ -1,0 +1,1 @@
+"""Spreading photos and passes over a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Live CSI, USB and network cameras, each read by a process under a watchdog."""

@@ -1,0 +1,1 @@
+"""Positions, from a live receiver or from a log."""

@@ -1,0 +1,1 @@
+"""Timing whole frames, with the power and heat that go with them."""
