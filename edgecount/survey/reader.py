@@ -175,8 +175,9 @@ def read_drives(paths: list[Path], only_class: str | None = None) -> list[DriveR
         for other in others:
             if other.models[0]["sha256"] != first.models[0]["sha256"]:
                 raise EdgecountError(
-                    f"{first.survey} and {other.survey} are one drive counted by two models. Give"
-                    " one of them, or compare them with --before."
+                    f"it and {first.survey} are one drive counted by two models. Give"
+                    " one of them, or compare them with --before.",
+                    other.survey,
                 )
         drives.append(max([first, *others], key=lambda d: sum(p.frames for p in d.passes)))
     if not drives:
@@ -184,7 +185,9 @@ def read_drives(paths: list[Path], only_class: str | None = None) -> list[DriveR
     for drive in drives:
         if drive.classes != drives[0].classes and not only_class:
             raise EdgecountError(
-                f"{drives[0].survey} counts {', '.join(drives[0].classes)} and {drive.survey}"
-                f" {', '.join(drive.classes)}, which cannot be added. Compare them with --before."
+                f"it counts {', '.join(drive.classes)} and {drives[0].survey}"
+                f" {', '.join(drives[0].classes)}, which cannot be added. Compare them with"
+                " --before.",
+                drive.survey,
             )
     return drives

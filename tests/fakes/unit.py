@@ -10,8 +10,6 @@ import os
 import time
 from pathlib import Path
 
-from edgecount.common import machine
-
 SITE = Path(__file__).with_name("site")
 
 
@@ -76,6 +74,8 @@ def start(meta_path):
     if how := given.get("onnxruntime"):
         meta_path.insert(0, _NoOnnxRuntime(how))
     if root := given.get("root"):
+        from edgecount.common import machine  # the system's own Python may have no edgecount
+
         machine._ROOT = Path(root)
     if "argus" in given:
         from tests.fakes.argus import take_over_opencv

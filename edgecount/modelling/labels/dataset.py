@@ -78,13 +78,14 @@ def checked_sample(
     if labelled_wh and all(labelled_wh) and tuple(labelled_wh) != size_wh:
         turned = tuple(labelled_wh) == size_wh[::-1]
         raise EdgecountError(
-            f"{path} displays as {width}x{height}, but was labelled as"
+            f"it displays as {width}x{height}, but was labelled as"
             f" {labelled_wh[0]:g}x{labelled_wh[1]:g}. "
             + (
                 "The tool passed over its EXIF rotation. Remove that: exiftool -Orientation= PHOTO"
                 if turned
                 else "Use the photos that were labelled."
-            )
+            ),
+            path,
         )
     inside: list[Label] = []
     strays: list[Label] = []

@@ -114,10 +114,11 @@ def read_any(path: Path) -> tuple[str, Dataset]:
             )
         labelled[sample.path] = file
     if not labelled:
-        problem = (
-            f"{parts[0][0]} names no photo" if found else f"{path} holds no labels ({_FORMATS})"
+        problem = "it names no photo" if found else f"it holds no labels ({_FORMATS})"
+        raise EdgecountError(
+            f"{problem}. Give the folder that has both the photos and the labels.",
+            parts[0][0] if found else path,
         )
-        raise EdgecountError(f"{problem}. Give the folder that has both the photos and the labels.")
     samples = natsorted((s for _, own in parts for s in own), key=lambda sample: sample.path)
     places = np.concatenate([sample.points_xy for sample in samples])
     if len(places) and places.max() <= 1:

@@ -127,7 +127,7 @@ def read_yolo(files: list[Path], photos: PhotoIndex) -> Dataset:
             continue
         if photo := photos.twin_of(path):
             if labelled.setdefault(photo, path) != path:
-                raise EdgecountError(f"{labelled[photo]} and {path} both label {photo}.")
+                raise EdgecountError(f"it and {labelled[photo]} both label {photo}.", path)
         elif _is_label_file(path):
             raise EdgecountError(
                 f"it has labels, but no photo of its name is in {photos.root}.", path
