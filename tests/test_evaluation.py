@@ -23,6 +23,7 @@ def scores(labels, predicted, **options):
 def test_count_errors():
     assert count_errors([12, 16], [10, 20]) == pytest.approx(
         {"mae": 3, "rmse": 10**0.5, "pmae": 20, "bias": -1, "bias_percent": -100 / 15}
+        | dict.fromkeys(["bias_percent_low", "bias_percent_high"])  # two are too few
     )
     assert count_errors([1], [0])["pmae"] is None
 

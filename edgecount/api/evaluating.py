@@ -9,8 +9,9 @@ from edgecount.common import defaults
 from edgecount.common.choices import BackendName, PeakFinder, Precision, TrackerName
 from edgecount.common.errors import refuse_if
 from edgecount.common.progress import Progress, ignore
-from edgecount.modelling.evaluation.job import evaluate_photos, evaluate_sequences
+from edgecount.modelling.evaluation.job import evaluate_counts, evaluate_photos, evaluate_sequences
 from edgecount.modelling.evaluation.scores import Scores
+from edgecount.modelling.labels.count_sheet import open_count_sheet, read_count_sheet
 from edgecount.modelling.labels.discover import validation_part
 from edgecount.modelling.labels.identities import labelled_sequences
 from edgecount.runtime.counter import Counter
@@ -39,7 +40,8 @@ def evaluate(
     """Scores a model on labelled photos or sequences, as the `eval` command does.
 
     Args:
-        data: Labelled photos, or MOT folders. If it has a validation split, only that is scored.
+        data: Labelled photos, MOT folders, or a sheet of `image,count`. If it has a validation
+            split, only that is scored.
         model: The default is `count`'s for photos, and `scan`'s for sequences. A matcher is scored
             by the pairwise method.
         out: A folder for plots and the worst photos, which needs the `report` extra.
@@ -60,6 +62,9 @@ def evaluate(
             detections or method != "memory", f"{path} has no MOT folder with a gt/gt.txt to scan."
         )
         with Counter.load(model or defaults.COUNT_MODEL, backend, precision, peaks) as counter:
+            if sheet := open_count_sheet(path):
+                refuse_if(classes, "a sheet of counts has no classes. Leave out --classes.")
+                return Scores.of(evaluate_counts(read_count_sheet(sheet), counter, plots, progress))
             return Scores.of(evaluate_photos(path, many(classes), counter, plots, progress))
     if model and open_model(model).card.task == "matcher":
         matcher, model = model, None

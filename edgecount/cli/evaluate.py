@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 def evaluate(
     context: typer.Context,
     data: Annotated[
-        Path, typer.Argument(help="Labelled photos, or MOT folders. Its val split, if it has one.")
+        Path, typer.Argument(help="Labelled photos, MOT folders, or a sheet of image,count.")
     ],
     model: Annotated[
         str | None,

@@ -13,6 +13,9 @@ from edgecount.common.numbers import AmbiguousCommaError, parse_number, shows_de
 
 _SEPARATORS = ";\t|,"
 _START_WITHIN_LINES = 50
+_SUMMARIES = ("total", "sum", "mean", "average")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_LARGEST_COUNT = 1e8
 _BOX_WORD = re.compile(r"^[xy]_?(\d|min|max)$|right|bottom|cent", re.IGNORECASE)
 
 
@@ -46,6 +49,11 @@ class Line(dict[str, str]):
 
     def __missing__(self, column: str) -> str:
         return ""
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether it is a total or a mean that someone has put under the data."""
+        return any(cell.casefold().rstrip(":s") in _SUMMARIES for cell in self.values())
 
 
 def _plain(heading: str) -> str:
@@ -86,6 +94,14 @@ class Table:
                 return parse_number(line[column], self._has_decimal_commas)
         except ValueError as error:
             raise self.error(line, error) from error
+
+    def count(self, line: Line, column: str) -> float:
+        """Reads that cell as a count, in which 1,200 and 1.200 could each mean two things."""
+        if _MAY_BE_THOUSANDS.fullmatch(line[column]):
+            raise self.error(line, f"is '{line[column]}' in thousands? Write it with digits only")
+        if not 0 <= (count := self.number(line, column)) < _LARGEST_COUNT:
+            raise self.error(line, f"{count:g} is not a count")
+        return count
 
     @cached_property
     def _has_decimal_commas(self) -> bool:

@@ -27,7 +27,6 @@ _HEADINGS = {
     }.items()
 }
 _LAYOUT = TableLayout(_HEADINGS, [("row", "count")], numeric=("count", "latitude", "longitude"))
-_SUMMARIES = ("total", "sum", "mean", "average")
 _MISPLACED_M = 3.0
 
 
@@ -89,15 +88,6 @@ class _Reader:
             )
         return edges[first - 1], edges[last], f"row {row.row.name}, {unit} {line[unit]}"
 
-    def count(self, line: Line) -> float:
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", line["count"]):
-            raise self._table.error(
-                line, f"is '{line['count']}' in thousands? Write it with digits only"
-            )
-        if not 0 <= (count := self._table.number(line, "count")) < 1e8:
-            raise self._table.error(line, f"{count:g} is not a count")
-        return count
-
     def check_place(self, line: Line, counted: HandCount, ground: Ground | None) -> None:
         """The suggested list has positions, which show if the rows have been renumbered since."""
         if ground and line["latitude"] and line["longitude"] and counted.row.block.mapped:
@@ -128,13 +118,11 @@ def read_hand_counts(
     reader = _Reader(table, rows, stretch, tree_m)
     counts: list[HandCount] = []
     for line in table:
-        if not line["count"] or any(
-            cell.casefold().rstrip(":s") in _SUMMARIES for cell in line.values()
-        ):
+        if not line["count"] or line.is_summary:
             continue
         row = reader.row(line)
         start, end, label = reader.span(line, row)
-        counted = HandCount(row, start, end, reader.count(line), label)
+        counted = HandCount(row, start, end, table.count(line, "count"), label)
         reader.check_place(line, counted, ground)
         if any(other.row is row and other.start < end and start < other.end for other in counts):
             raise table.error(line, f"{label} is counted twice. Keep one line for it")

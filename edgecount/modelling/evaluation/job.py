@@ -1,11 +1,12 @@
 """The whole of `eval`: running a model over labelled photos or sequences, and scoring it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from edgecount.common.errors import EdgecountError, blaming
 from edgecount.common.progress import Progress
+from edgecount.modelling.evaluation.counts import count_errors
 from edgecount.modelling.evaluation.pairs import PairTally
 from edgecount.modelling.evaluation.photos import rounded, score_photo, summarise
 from edgecount.modelling.evaluation.scores import Metrics
@@ -17,6 +18,7 @@ from edgecount.runtime.counter import Counter
 from edgecount.scanning.models import LoadedModels
 from edgecount.scanning.one_pass import run_pass
 from edgecount.scanning.settings import ScanSettings
+from edgecount.sources.photos import read_photo
 from edgecount.sources.recordings import open_recording
 
 _log = logging.getLogger(__name__)
@@ -39,6 +41,24 @@ def evaluate_photos(
     if out:
         draw_evaluation(scored, out)
     return summarise(scored)
+
+
+def evaluate_counts(
+    true: Mapping[Path, int], counter: Counter, out: Path | None, progress: Progress
+) -> Metrics:
+    """Scores the model's count of each photo against its `true` one. `out` gets the plot."""
+    if out:
+        from edgecount.modelling.evaluation.plots import plot_counts  # needs an extra, so now
+    counted, labelled = [], list(true.values())
+    for path in true:
+        with blaming(path):
+            counted.append(counter(read_photo(path)).count)
+        progress(len(counted) / len(true), "")
+    if out:
+        plot_counts(labelled, counted, out / "counts.png")
+    return rounded(
+        {"images": len(true), "objects": sum(labelled), **count_errors(counted, labelled)}
+    )
 
 
 def evaluate_sequences(

@@ -8,11 +8,13 @@ import numpy as np
 from edgecount.common.errors import EdgecountError
 from edgecount.modelling.evaluation.boxes import BoxMatches, average_precisions, match_boxes
 from edgecount.modelling.evaluation.counts import count_errors
+from edgecount.modelling.evaluation.hits import count_hits, hit_rates
 from edgecount.modelling.evaluation.localisation import Localisation, localise
 from edgecount.modelling.evaluation.maps import map_quality
 from edgecount.modelling.evaluation.scores import Metrics
 from edgecount.modelling.labels.dataset import LabelledPhoto
 from edgecount.runtime.counter import Counter
+from edgecount.runtime.framing import natural_scale
 from edgecount.runtime.result import Found
 from edgecount.sources.photos import read_photo
 
@@ -28,6 +30,7 @@ class Scored:
     """Without its density map, so that memory does not grow with the maps."""
     algorithm_1: Localisation
     gated: Localisation
+    hits: int
     density_sum: float | None
     psnr_ssim: tuple[float, float] | None
     boxes: BoxMatches | None
@@ -38,37 +41,44 @@ class Scored:
         return len(self.sample.points_xy)
 
 
-def score_photo(counter: Counter, sample: LabelledPhoto) -> Scored:
-    """Counts a labelled photo, and compares that with its labels."""
+def score_photo(counter: Counter, sample: LabelledPhoto, with_boxes: bool = True) -> Scored:
+    """Counts a labelled photo, and compares that with its labels.
+
+    Without `with_boxes`, a detector's boxes and classes are not judged.
+    """
     card = counter.card
     least_score = _LEAST_BOX_SCORE if card.task == "boxes" else None
     candidates = counter(read_photo(sample.path), least_score=least_score)
     found = candidates.where(candidates.scores >= card.readout.threshold)
     matching = sample.points_xy, found.points_xy, card.sigma_share, sample.size_wh
+    usual_size_px = card.usual_size_px / card.zoom / natural_scale(sample.size_wh, card.input_wh)
     return Scored(
         sample,
         replace(found, density=None),
         localise(*matching),
         localise(*matching, gated=True),
+        count_hits(sample, found.points_xy, usual_size_px),
         found.density.total if found.density else None,
         map_quality(found.density, sample, card) if found.density else None,
-        _match_boxes(candidates, sample, card.classes),
+        _match_boxes(candidates, sample, card.classes) if with_boxes else None,
     )
 
 
 def _match_boxes(found: Found, sample: LabelledPhoto, names: list[str]) -> BoxMatches | None:
-    if found.boxes_xyxy is None or sample.boxes_wh is None or sample.classes is None:
+    if found.boxes_xyxy is None or sample.boxes_wh is None:
         return None
-    unknown = set(sample.classes.tolist()) - set(names)
-    if unknown and len(names) > 1:
+    if len(names) == 1:  # to a model of one class, whatever is labelled is of that class
+        true_classes = np.array(names).repeat(len(sample.points_xy))
+    elif sample.classes is None:
+        return None
+    elif unknown := set(sample.classes.tolist()) - set(names):
         raise EdgecountError(
             f"it has a '{min(unknown)}', and the model knows only {', '.join(names)}.", sample.path
         )
-    # To a model of one class, whatever is labelled is of that class.
-    true_classes = sample.classes if len(names) > 1 else np.array(names).repeat(len(sample.classes))
-    true = np.hstack(
-        [sample.points_xy - sample.boxes_wh / 2, sample.points_xy + sample.boxes_wh / 2]
-    )
+    else:
+        true_classes = sample.classes
+    half = sample.boxes_wh / 2
+    true = np.hstack([sample.points_xy - half, sample.points_xy + half])
     classes = np.array(names)[found.class_ids]
     return match_boxes(found.boxes_xyxy, found.scores, classes, true, true_classes)
 
@@ -86,10 +96,12 @@ def rounded(metrics: Metrics) -> Metrics:
 def summarise(photos: list[Scored]) -> Metrics:
     """Gives the metrics of these photos together."""
     true = [photo.true_count for photo in photos]
+    counted = [photo.found.count for photo in photos]
     metrics: Metrics = {
         "images": len(photos),
         "objects": sum(true),
-        **count_errors([photo.found.count for photo in photos], true),
+        **count_errors(counted, true),
+        **hit_rates(sum(photo.hits for photo in photos), sum(counted), sum(true)),
         "map": _mean(photo.algorithm_1.precision for photo in photos),
         "mar": _mean(photo.algorithm_1.recall for photo in photos),
         "map_gated": _mean(photo.gated.precision for photo in photos),

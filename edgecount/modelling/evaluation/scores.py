@@ -25,6 +25,11 @@ class Scores(Result):
     pmae: float | None = None
     bias: float | None = None
     bias_percent: float | None = None
+    bias_percent_low: float | None = None
+    bias_percent_high: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
     r2: float | None = None
     map: float | None = None
     mar: float | None = None

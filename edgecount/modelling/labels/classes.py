@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgecount.common.errors import EdgecountError
-from edgecount.modelling.labels.dataset import Dataset, class_names
+from edgecount.modelling.labels.dataset import UNNAMED, Dataset, class_names, with_class
 
 
 def _renaming(choices: Sequence[str], present: list[str], strict: bool) -> dict[str, str]:
@@ -33,13 +33,17 @@ def choose_classes(samples: Dataset, choices: Sequence[str], strict: bool = True
     `apple` picks a class, `fruit=ripe+green` merges two, and `fruit=*` merges all. If not `strict`,
     a choice that names none of these labels' classes changes nothing.
     """
-    present = class_names(samples) if choices else []
+    named = with_class(samples, UNNAMED)
+    present = class_names(named) if choices else []
     renaming = _renaming(choices, present, strict)
     if renaming.keys().isdisjoint(present):
         return samples
+    if UNNAMED not in renaming:
+        _refuse_unnamed(samples, "--classes would drop them")
     chosen = []
-    for sample in samples:
-        names = [] if sample.classes is None else sample.classes.tolist()
+    for sample in named:
+        assert sample.classes is not None
+        names = sample.classes.tolist()
         kept = [index for index, name in enumerate(names) if name in renaming]
         boxes = None if sample.boxes_wh is None else sample.boxes_wh[kept]
         classes = np.array([renaming[names[index]] for index in kept], str)
@@ -47,3 +51,21 @@ def choose_classes(samples: Dataset, choices: Sequence[str], strict: bool = True
             replace(sample, points_xy=sample.points_xy[kept], boxes_wh=boxes, classes=classes)
         )
     return chosen
+
+
+def with_every_class_named(samples: Dataset, default: str) -> Dataset:
+    """Gives labels that name no class the one class that the others have, or else `default`."""
+    names = class_names(samples)
+    if len(names) > 1:
+        _refuse_unnamed(samples, f"the others are of several ({', '.join(names)})")
+    return with_class(samples, names[0] if names else default)
+
+
+def _refuse_unnamed(samples: Dataset, why: str) -> None:
+    for sample in samples:
+        if sample.classes is None:
+            raise EdgecountError(
+                f"its labels name no class, and {why}. Say what they are, as in"
+                f" --classes apple=apple+{UNNAMED}, or merge all with --classes 'fruit=*'.",
+                sample.path,
+            )

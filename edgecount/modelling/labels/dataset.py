@@ -1,7 +1,7 @@
 """The one type that every label format is read into."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,9 @@ from edgecount.common.errors import EdgecountError
 from edgecount.sources.photos import photo_size
 
 Split = Literal["train", "val", "test"]
+
+UNNAMED = "unnamed"
+"""The class of a label that names none, where others do."""
 
 _BORDER_SLACK = 0.02  # of a side: labelling tools let a point stray just past the edge
 
@@ -67,6 +70,16 @@ def class_names(samples: Dataset) -> list[str]:
     return sorted({str(name) for s in samples if s.classes is not None for name in set(s.classes)})
 
 
+def with_class(photos: Dataset, name: str) -> Dataset:
+    """Gives the photos with that class for the labels of those that name none."""
+    return [
+        replace(photo, classes=np.full(len(photo.points_xy), name))
+        if photo.classes is None
+        else photo
+        for photo in photos
+    ]
+
+
 def checked_sample(
     path: Path,
     marks: Iterable[Label],
@@ -98,7 +111,7 @@ def checked_sample(
     if all(mark.size_wh for mark in inside):
         boxes = np.abs(np.array([m.size_wh for m in inside], np.float32)).reshape(-1, 2).clip(min=1)
     if any(mark.name for mark in inside) or not inside:
-        names = np.array([(mark.name or "unnamed").strip().casefold() for mark in inside], np.str_)
+        names = np.array([(mark.name or UNNAMED).strip().casefold() for mark in inside], np.str_)
     by_model = sum(mark.by_model for mark in inside)
     return LabelledPhoto(
         path, size_wh, points.astype(np.float32), boxes, names, split, strays, by_model

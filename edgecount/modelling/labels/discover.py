@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from edgecount.common.errors import EdgecountError, first_problem
 from edgecount.common.tables import NoHeaderError
 from edgecount.modelling.labels.classes import choose_classes
+from edgecount.modelling.labels.count_sheet import open_count_sheet
 from edgecount.modelling.labels.dataset import Dataset
 from edgecount.modelling.labels.formats import coco, labelme, table, xml_files, yolo
 from edgecount.modelling.labels.photo_index import PhotoIndex, split_named
@@ -63,6 +64,11 @@ def _recognise(path: Path, is_alone: bool) -> tuple[str, _Reader, Any] | None:
     try:
         return "CSV", table.read_table, table.open_table(path)
     except NoHeaderError:
+        if is_alone and open_count_sheet(path):
+            raise EdgecountError(
+                "it has counts and no places, which only `eval` can use, given this file by name.",
+                path,
+            ) from None
         if is_alone:
             raise
         return None

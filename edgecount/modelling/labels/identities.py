@@ -1,5 +1,6 @@
 """Sequences whose fruit is labelled with identities: MOT folders with a gt/gt.txt."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,12 @@ class Identities:
         self._file = MotFile(folder / _TRUTH)
         self._used = self._file.scores != 0  # in ground truth, 0 means "ignore this box"
         self.count = len(np.unique(self._file.identities[self._used]))
+
+    @property
+    def digest(self) -> str:
+        """A short hash of the boxes and their identities."""
+        arrays = self._file.boxes_xyxy[self._used], self._file.identities[self._used]
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:12]
 
     def in_frame(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """Gives (N, 4) boxes as xyxy, and their (N,) identities."""

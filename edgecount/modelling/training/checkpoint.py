@@ -17,6 +17,8 @@ from edgecount.common.files import write_whole
 CHECKPOINT_NAME = "checkpoint.safetensors"
 FORMAT_VERSION = 1
 
+_DIGESTS = ("data", "labels")
+
 
 @dataclass
 class TrainingState:
@@ -84,10 +86,14 @@ class Checkpoint:
     def _check_same_run(self, header: dict[str, Any]) -> None:
         if header["format_version"] > FORMAT_VERSION:
             raise EdgecountError("it is from a newer edgecount. Upgrade edgecount.", self.path)
+        before = header["run"]
         for name, now in json.loads(json.dumps(self.run)).items():
-            if (before := header["run"].get(name)) != now:
+            if before.get(name, now) != now:  # release 0.1.0 kept no digest of the labels
+                change = f"whose {name} was {before[name]}, and is now {now}"
+                if name in _DIGESTS:
+                    change = "on other photos or labels than these, which may have been corrected"
                 raise EdgecountError(
-                    f"it holds a run whose {name} was {before}, and is now {now}."
-                    " Repeat that run's command to resume it, or train into another --out.",
+                    f"it holds a run {change}. Repeat that run's command to resume it, or train"
+                    " into another --out, with --from this folder to keep what it has learnt.",
                     self.path.parent,
                 )

@@ -17,6 +17,7 @@ from edgecount.modelling.training.results_page import PAGE_NAME, write_results_p
 from edgecount.modelling.training.settings import Attribution, TrainingSettings
 from edgecount.modelling.training.task import Task
 from edgecount.modelling.training.to_onnx import to_onnx
+from edgecount.modelling.training.verdict import verdict
 from edgecount.runtime.card import Card, Readout
 from edgecount.runtime.card_records import TrainingRecord
 from edgecount.runtime.model import open_model, save_model
@@ -55,7 +56,10 @@ def finish(
     references = references_file(source, card, "photos", task.examples(card))
     weights = _weights(trainer.averaged)
     save_model(out, card, {"fp32": source.data, "weights": weights, "references": references})
-    write_results_page(card, out)
+    before = task.score_start(settings.start) if settings.start else None
+    in_words = " ".join(verdict(validation.overall, before, settings, progress.steps))
+    write_results_page(card, in_words, out)
+    _log.info("%s", in_words)
     _log.info("The model is %s, and its results are in %s.", out, out / PAGE_NAME)
     return validation.overall
 

@@ -56,7 +56,7 @@ def train_model(
             )
         torch.manual_seed(settings.seed)
         task: Task = (MatcherTask if settings.arch == "matcher" else PhotoTask)(sources, settings)
-        run = asdict(settings) | {"data": task.digest}
+        run = asdict(settings) | task.digests
         if not group.agree_on((run, budget)):
             raise EdgecountError("the processes of this run have different data or settings.")
         if group.leads:

@@ -17,7 +17,7 @@ from edgecount.modelling.evaluation.photos import rounded
 from edgecount.modelling.evaluation.scores import Metrics
 from edgecount.modelling.labels.dataset import Dataset
 from edgecount.modelling.labels.discover import training_part, validation_part
-from edgecount.modelling.labels.identities import labelled_sequences
+from edgecount.modelling.labels.identities import Identities, labelled_sequences
 from edgecount.modelling.networks.registry import create_network
 from edgecount.modelling.training import patch_bank
 from edgecount.modelling.training.deployed import DeployedMatcher
@@ -65,6 +65,14 @@ class PairObjective:
     def loss(self, network: nn.Module, batch: PairBatch) -> Tensor:
         """Runs the network on the batch, and gives its cross-entropy."""
         return F.cross_entropy(network(batch.pairs.permute(0, 3, 1, 2).float()), batch.same)
+
+
+def _labels_digest(source: Path) -> str:
+    """Of the boxes that the patches are cut by, since pixels may decode differently elsewhere."""
+    if not (folders := labelled_sequences(training_part(source))):
+        splits = split([source])
+        return splits.digest + splits.labels_digest
+    return "".join(Identities(folder).digest for folder in folders)
 
 
 def _of_photos(samples: Dataset, most: int) -> list[Scene]:
@@ -119,7 +127,10 @@ class MatcherTask:
         self.network = create_network(settings.arch)
         self.objective: Objective = PairObjective(train, settings)
         self.set_aside_objective: Objective = PairObjective(self._fit, settings)
-        self.digest = hashlib.sha256(repr(list(map(len, train))).encode()).hexdigest()[:12]
+        self.digests = {
+            "data": hashlib.sha256(repr(list(map(len, train))).encode()).hexdigest()[:12],
+            "labels": "".join(map(_labels_digest, sources)),
+        }
         self.record: dict[str, Any] = {"scenes": len(train), "objects": sum(map(len, train))}
         self.card_fields: dict[str, Any] = {
             "task": "matcher",
@@ -144,6 +155,9 @@ class MatcherTask:
         scored = _similarities(network.SerializeToString(), card, self._fit)
         best = max(_THRESHOLDS, key=lambda threshold: _metrics(scored, threshold)["pair_f1"] or 0)
         return Readout(threshold=best), network
+
+    def score_start(self, start: str) -> None:
+        """Gives nothing: a matcher's threshold is fitted anew, so its start does not compare."""
 
     def validate(self, graph: bytes, card: Card, out: Path) -> Validation:
         """Scores the graph's matches on each validation set."""

@@ -12,6 +12,7 @@ from edgecount.common.errors import EdgecountError
 from edgecount.export.probes import as_input
 from edgecount.modelling.evaluation.photos import score_photo, summarise
 from edgecount.modelling.evaluation.plots import draw_evaluation
+from edgecount.modelling.evaluation.scores import Metrics
 from edgecount.modelling.labels.dataset import Dataset, class_names
 from edgecount.modelling.labels.density import SIGMA_SHARES
 from edgecount.modelling.labels.scale import scale_of
@@ -38,7 +39,7 @@ class PhotoTask:
     """The `Task` of a density model or a detector."""
 
     def __init__(self, sources: list[Path], settings: TrainingSettings) -> None:
-        splits = self._splits = split(sources, settings.classes)
+        splits = self._splits = split(sources, settings.classes, settings.kind)
         self._settings, self._detects = settings, settings.arch.startswith("centernet")
         self._classes = self._checked_classes(splits.train + splits.fit)
         self.network = create_network(
@@ -48,7 +49,7 @@ class PhotoTask:
         self._usual_size_px, self._recipe = scale.size_px, density_recipe(settings, scale.size_px)
         self.objective = self._objective(Crops(splits.train, settings, scale))
         self.set_aside_objective = self._objective(Crops(splits.fit, settings, scale))
-        self.digest = splits.digest
+        self.digests = {"data": splits.digest, "labels": splits.labels_digest}
         self.record: dict[str, Any] = {
             "photos": len(splits.train),
             "objects": sum(len(sample.points_xy) for sample in splits.train),
@@ -75,7 +76,7 @@ class PhotoTask:
                 " model counts one. Pick one with --classes NAME, merge them with"
                 " --classes 'fruit=*', or use --arch centernet-edge."
             )
-        return names or [self._settings.kind]
+        return names
 
     def _objective(self, crops: Crops) -> Objective:
         if self._detects:
@@ -99,6 +100,12 @@ class PhotoTask:
         # One or two photos give a wilder threshold than the bias of photos that it has learnt.
         more = train[:: max(1, len(train) // _FEWEST_FIT)][: max(0, _FEWEST_FIT - len(fit))]
         return fit_readout(network, card, fit[:: 1 + len(fit) // _MOST_FIT] + more)
+
+    def score_start(self, start: str) -> Metrics:
+        """Scores the points of the model that the run started from, on the validation photos."""
+        photos = [photo for photos in self._splits.validation.values() for photo in photos]
+        with Counter.load(start, "onnxruntime", brief=True) as counter:
+            return summarise([score_photo(counter, photo, with_boxes=False) for photo in photos])
 
     def validate(self, graph: bytes, card: Card, out: Path) -> Validation:
         """Scores the graph on each validation set, and draws its errors into `out`."""

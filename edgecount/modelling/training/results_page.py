@@ -19,13 +19,14 @@ def _inline(path: Path) -> str:
     return inline_jpeg(read_photo(path), _WIDEST_PX, 90)
 
 
-def write_results_page(card: Card, out: Path) -> None:
-    """Writes the page into `out`, from the card and the plots that are there."""
+def write_results_page(card: Card, verdict: str, out: Path) -> None:
+    """Writes the page into `out`, from the card, the verdict and the plots that are there."""
     template = jinja2.Template(
         Path(__file__).with_name("results.html").read_text("utf-8"), autoescape=True
     )
     page = template.render(
         card=card,
+        verdict=verdict,
         scores={name: worded(metrics) for name, metrics in card.accuracy.items()},
         plots=map(_inline, sorted(out.glob("validation/*.png"))),
         worst=list(map(_inline, sorted(out.glob("validation/worst-*")))),

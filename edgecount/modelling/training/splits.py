@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from edgecount.common import defaults
 from edgecount.common.errors import EdgecountError
-from edgecount.modelling.labels.classes import choose_classes
+from edgecount.modelling.labels.classes import choose_classes, with_every_class_named
 from edgecount.modelling.labels.dataset import Dataset
 from edgecount.modelling.labels.discover import for_judging, read_labels
 from edgecount.modelling.labels.holdout import set_aside
@@ -35,15 +36,31 @@ class Splits:
 
     @property
     def digest(self) -> str:
-        """Of the names and labels, so that a run resumes on the same data in another place."""
+        """Of the training photos' names and points, which are the same in another place."""
         labels = b"".join(os.fsencode(s.path.name) + s.points_xy.tobytes() for s in self.train)
         return hashlib.sha256(labels).hexdigest()[:12]
 
+    @property
+    def labels_digest(self) -> str:
+        """Of all else that the weights learn from: the boxes, the classes and the files' sizes."""
+        digest = hashlib.sha256()
+        for photo in self.train:
+            boxes = b"" if photo.boxes_wh is None else photo.boxes_wh.tobytes()
+            classes = [] if photo.classes is None else photo.classes.tolist()
+            digest.update(boxes + ascii((classes, photo.path.stat().st_size)).encode())
+        return digest.hexdigest()[:12]
 
-def split(sources: list[Path], classes: Sequence[str] = ()) -> Splits:
-    """Reads the sources' labels with the chosen classes, and divides their photos."""
+
+def split(
+    sources: list[Path], classes: Sequence[str] = (), kind: str = defaults.OBJECT_KIND
+) -> Splits:
+    """Reads the sources' labels with the chosen classes, and divides their photos.
+
+    If no label names a class, that is `kind`.
+    """
     splits, sets = Splits(), [read_labels(source) for source in sources]
-    chosen = iter(choose_classes([sample for samples in sets for sample in samples], classes))
+    picked = choose_classes([sample for samples in sets for sample in samples], classes)
+    chosen = iter(with_every_class_named(picked, kind))
     for source, everything in zip(
         sources, [list(islice(chosen, len(s))) for s in sets], strict=True
     ):

@@ -27,8 +27,8 @@ class Task(Protocol):
     network: Network
     objective: Objective
     set_aside_objective: Objective
-    digest: str
-    """Of the training data."""
+    digests: dict[str, str]
+    """Of the training data. A run resumes only while they stay the same."""
     record: dict[str, Any]
     """How much data there is, for the card."""
     card_fields: dict[str, Any]
@@ -41,6 +41,9 @@ class Task(Protocol):
 
     def fit(self, network: onnx.ModelProto, card: Card) -> tuple[Readout, onnx.ModelProto]:
         """Fits the read-out, and gives it and the whole graph with it."""
+
+    def score_start(self, start: str) -> Metrics | None:
+        """Scores the model that the run started from, as far as it compares with the new one."""
 
     def validate(self, graph: bytes, card: Card, out: Path) -> Validation:
         """Scores the finished graph on the validation data. Any pictures go into `out`."""
