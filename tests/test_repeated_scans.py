@@ -14,6 +14,7 @@ from tests.fakes.camera import dots_between, view_at
 from tests.fakes.gps import gga, rmc
 from tests.running_unit import FIRST, drive_to, unit
 from tests.surveys import rows, write_clip
+from tests.toys import dots
 
 PLACES = range(0, 1200, 40)
 
@@ -95,6 +96,17 @@ def test_another_row_under_the_same_name_is_added_though_it_shares_a_picture(sca
         write_clip(Path("GX01.mkv"), [3500, *range(first_x + 1000, first_x + 1400, 40)])
         assert scan("card", "GX01.mkv", "--out", "s.db").status == 0
     assert stored()[0] == 4
+
+
+def test_uncompressed_videos_that_differ_in_a_few_pixels_are_two_rows(scan):
+    for name, y in (("a.avi", 100), ("b.avi", 104)):
+        video = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*"I420"), 10, (256, 192))
+        for x in (200, 160, 120):
+            video.write(dots([(x, y)]))
+        video.release()
+        assert scan(name, "--out", "s.db").status == 0
+    passes, _ = stored()
+    assert passes == 2
 
 
 def test_a_survey_that_has_grown_is_counted_again_whole(scan, toy):

@@ -8,7 +8,7 @@ from pathlib import Path
 from edgecount.api.arguments import AnyPath, Many, as_path, as_paths
 from edgecount.api.command import command
 from edgecount.common import defaults
-from edgecount.common.choices import BackendName, UnitSystemName
+from edgecount.common.choices import ROW_SOURCES, BackendName, UnitSystemName
 from edgecount.common.errors import UsageError, refuse_if
 from edgecount.common.progress import Progress, ignore
 from edgecount.common.results import Result
@@ -117,7 +117,7 @@ def report(
     request = ReportRequest(
         surveys=paths,
         before=as_paths(before),
-        rows=str(rows).lower() if str(rows).lower() in ("track", "marks") else str(rows),
+        rows=str(rows).lower() if str(rows).lower() in ROW_SOURCES else str(rows),
         row_spacing_m=length("row-spacing", row_spacing, _ROW_SPACINGS_M),
         stretch_m=length("stretch", stretch, _STRETCHES_M, known=LENGTHS_M | {"s": 1}) or 0,
         tree_m=length("tree-spacing", tree_spacing, _TREE_SPACINGS_M),

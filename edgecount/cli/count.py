@@ -15,6 +15,7 @@ from edgecount.cli.output import complain, print_by_class, print_json, printable
 from edgecount.common import defaults
 from edgecount.common.choices import Overlay
 from edgecount.common.errors import EdgecountError
+from edgecount.common.signals import unwinding_on_termination
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +46,10 @@ def count(
 ) -> None:
     """Count and locate the fruit in each photo."""
     printer = _Printer(as_json)
-    api.count(**flags_of(context), on_result=printer.add, on_error=printer.fail, keep_results=False)
+    with unwinding_on_termination():
+        api.count(
+            **flags_of(context), on_result=printer.add, on_error=printer.fail, keep_results=False
+        )
     printer.finish(model, out)
     if printer.failures:
         raise typer.Exit(1)

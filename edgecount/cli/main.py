@@ -23,7 +23,6 @@ from edgecount.cli import (
 )
 from edgecount.cli.output import LogLines, complain
 from edgecount.common.errors import EdgecountError, UsageError, user_error
-from edgecount.common.signals import unwinding_on_termination
 from edgecount.common.version import __version__
 
 _FAILED, _WRONG_USAGE = 1, 2
@@ -72,8 +71,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # file names need not be text
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # its warnings only repeat our errors
     try:
-        with unwinding_on_termination():
-            app(arguments, prog_name="edgecount")
+        app(arguments, prog_name="edgecount")
     except (EdgecountError, OSError) as error:
         complain(user_error(error))
         sys.exit(_WRONG_USAGE if isinstance(error, UsageError) else _FAILED)

@@ -14,6 +14,7 @@ from edgecount.cli.output import print_json, print_table, printable, progress_ba
 from edgecount.common import defaults
 from edgecount.common.choices import UnitSystemName
 from edgecount.common.progress import ignore
+from edgecount.common.signals import unwinding_on_termination
 
 _MOST_ROWS_PRINTED = 40
 
@@ -64,7 +65,8 @@ def report(
     config: Config = None,
 ) -> None:
     """Make rows, a map, a yield estimate and GIS files."""
-    with progress_bar("Scanning") if demo else nullcontext(ignore) as progress:
+    bar = progress_bar("Scanning") if demo else nullcontext(ignore)
+    with unwinding_on_termination(), bar as progress:
         result = api.report(**flags_of(context), progress=progress)
     if as_json:
         print_json(result.as_json())

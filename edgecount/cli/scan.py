@@ -12,6 +12,7 @@ from edgecount.cli.options import flags_of
 from edgecount.cli.output import complain, print_by_class, print_json, printable, progress_bar
 from edgecount.common import defaults
 from edgecount.common.errors import EdgecountError
+from edgecount.common.signals import unwinding_on_termination
 
 
 def scan(
@@ -65,7 +66,7 @@ def scan(
 ) -> None:
     """Count each fruit once along a row."""
     printer = _Printer(as_json)
-    with progress_bar("Scanning") as progress:
+    with unwinding_on_termination(), progress_bar("Scanning") as progress:
         api.scan(
             **flags_of(context), progress=progress, on_result=printer.add, on_error=printer.fail
         )

@@ -12,5 +12,7 @@ Architecture = Literal["agregnet-edge", "agregnet", "centernet-edge", "centernet
 RecipeName = Literal["edge", "paper"]
 ObjectKind = Literal["fruit", "flower"]
 UnitSystemName = Literal["metric", "us"]
+ROW_SOURCES = ("track", "marks")
+"""What `--rows` takes, besides a file."""
 
 ZOOM_LIMITS = (0.1, 16.0)

@@ -39,7 +39,11 @@ def stopped_by_signals() -> Iterator[threading.Event]:
 
 
 def unwinding_on_termination() -> AbstractContextManager[None]:
-    """Makes termination raise `SystemExit`, so that what is finished is saved on the way out."""
+    """Makes termination raise `SystemExit`, so that what is finished is saved on the way out.
+
+    It is not for work with long calls into a library, such as TensorRT's builds, which it would
+    have to wait for.
+    """
 
     def handle(number: int) -> None:
         raise SystemExit(_SIGNAL_STATUS + number)

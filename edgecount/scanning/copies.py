@@ -26,6 +26,7 @@ _HEAD_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 10
 _END = "end"
 _FEWEST_SHARED_BLOCKS = 2
+_FEWEST_VALUES_IN_VIDEO, _FEWEST_VALUES_IN_TEXT = 32, 2  # a compressed block has about 250
 _KEY_FILES, _KEY_BYTES = 20, 1 << 20
 
 Relation = Literal["same", "fuller", "lacking", "other"]
@@ -67,16 +68,18 @@ def _picture_pieces(paths: Iterable[Path]) -> Iterator[Piece]:
             yield Piece(_as_text(path.name), size, digest_of(*ends, str(size)))
 
 
-def _stream_pieces(path: Path, salt: str = "") -> Iterator[Piece]:
+def _stream_pieces(path: Path, fewest_values: int, salt: str = "") -> Iterator[Piece]:
     """Blocks at 1, 2, 4 and on kilobytes, which a half-copied file shares with its whole.
 
     The first kilobyte is left out, since recorders write the length there when they finish. So are
-    blocks of zeros, which is what a copy holds where it has not yet come.
+    blocks with under `fewest_values` different bytes: the zeros where a copy has not yet come, and
+    plain backgrounds, which other videos may have too.
     """
     size, offset = path.stat().st_size, _BLOCK_BYTES
     with path.open("rb") as file:
         while offset + _BLOCK_BYTES <= size:
-            if any(block := _read_at(file, offset, _BLOCK_BYTES)):
+            block = _read_at(file, offset, _BLOCK_BYTES)
+            if len(set(block)) >= fewest_values:
                 yield Piece(str(offset), _BLOCK_BYTES, digest_of(salt, str(offset), block))
             offset *= 2
         yield Piece(_END, size, digest_of(salt, _read_at(file, size - _HEAD_BYTES, _HEAD_BYTES)))
@@ -99,9 +102,10 @@ def fingerprint_of(source: FrameSource, detector: Detector | None = None) -> Fin
     """Samples a recording's files. One with no pictures is known by its name and its detections."""
     key, name = _drive_key(source), _as_text(source.name)
     if isinstance(source, VideoSource):
-        return Fingerprint(key, name, list(_stream_pieces(source.files[0])), is_one_stream=True)
+        pieces = list(_stream_pieces(source.files[0], _FEWEST_VALUES_IN_VIDEO))
+        return Fingerprint(key, name, pieces, is_one_stream=True)
     if isinstance(detector, GivenDetections) and not source.has_pictures:
-        pieces = list(_stream_pieces(detector.path, salt=name))
+        pieces = list(_stream_pieces(detector.path, _FEWEST_VALUES_IN_TEXT, salt=name))
         return Fingerprint(f"{key} {detector.record['sha256']}", name, pieces, is_one_stream=True)
     return Fingerprint(key, name, list(_picture_pieces(source.files)))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edgecount.common import defaults
+from edgecount.common.choices import ROW_SOURCES
 from edgecount.common.errors import EdgecountError
 from edgecount.report.rows.found import find_blocks
 from edgecount.report.rows.given import given_blocks
@@ -32,7 +33,7 @@ def lay_out(
     located = [drive.fixes for drive in drives if len(drive.fixes)]
     ground = Ground(*located[0][len(located[0]) // 2, 1:]) if located else None
     tracks = [track for drive in drives if ground for track in tracks_of(drive, ground)]
-    if rows not in ("track", "marks"):
+    if rows not in ROW_SOURCES:
         if not (ground and tracks):
             raise EdgecountError(f"the surveys have no GPS track to lay over {rows}.")
         blocks = given_blocks(Path(rows), ground, tracks, spacing_m)
