@@ -207,10 +207,12 @@ class Day:
         _require(unsynced_lost, "no cut lost the page cache, so none was a power cut")
         self.unit.run(f"systemctl stop edgecount; install -o engineer {_SURVEY} /home/engineer")
         (report,) = self._edgecount(f"report {Path(_SURVEY).name}")
+        held = self._survey()["fruit"]
+        _require(report["count"] == held, f"the report has {report['count']} of {held} dots")
         return (
             f"{len(lost_s)} of {self.cuts} left a whole survey, which lost {min(lost_s):.2f} to"
             f" {max(lost_s):.2f} s. {unsynced_lost} lost a file that was not synced. Its report"
-            f" has {report['count']} of the {self._survey()['fruit']} dots that it holds"
+            f" has all {held} dots that it holds"
         )
 
 
