@@ -159,6 +159,17 @@ def test_with_no_gps_marks_split_the_video_and_every_fruit_stays():
     assert record["count"] == record["raw_count"]
 
 
+def test_with_no_gps_the_fruit_of_the_first_and_last_frames_stays():
+    first_s, last_s = 0.2, 0.9
+    assert first_s + (last_s - first_s) < last_s  # by rounding
+    path = BLOCK.drive(Path("s.db"), [1], stops=0)
+    at_the_ends = f"SET time_s = iif({{}} % 2, {first_s}, {last_s})".format
+    change(path, f"DELETE FROM fixes; UPDATE looks {at_the_ends('frame')}")
+    change(path, f"UPDATE fruit {at_the_ends('track')}")
+    record = report(path)
+    assert record["count"] == record["raw_count"] > 0
+
+
 def test_two_dates_are_compared_where_both_saw():
     bloom = SimulatedBlock(4, 60, fruit_a_metre=20).drive(Path("bloom.db"), [0, 1, 2])
     record = report(BLOCK.drive(Path("fruit.db")), before=[bloom])

@@ -50,11 +50,11 @@ def unplaced_blocks(drives: list[DriveRecord], earlier: Sequence[DriveRecord]) -
                 if end_s >= start_s:
                     length = max(end_s - start_s, _STEP_S)
                     along = np.linspace(0, length, round(length / _STEP_S) + 1)
+                    # Not `start_s + along`, which can round to before the last frame's fruit.
+                    times_s = np.linspace(start_s, max(end_s, start_s + _STEP_S), len(along))
                     row = own.setdefault(name, Row(name, None, 0))
                     row.length = max(row.length, length)
-                    row.visits.append(
-                        Visit(drive, camera, camera.mount.side, start_s + along, along)
-                    )
+                    row.visits.append(Visit(drive, camera, camera.mount.side, times_s, along))
     return [Block(name, list(own.values())) for (_, name), own in rows.items()]
 
 
