@@ -3,11 +3,12 @@
 python -m benchmarks.report rows | interval | size
 """
 
-import resource
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -92,14 +93,20 @@ def interval(folder: Path) -> None:
 
 
 def size(folder: Path) -> None:
-    path = SimulatedBlock(200, 250, fruit_a_metre=20).drive(folder / "large.db", stops=20)
+    block, path = SimulatedBlock(200, 250, fruit_a_metre=20), folder / "large.db"
+    with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from its parent's
+        apart.submit(block.drive, path, stops=20).result()
     for flags in ([], ["--tree-spacing", "1"]):
         command = [sys.executable, "-m", "edgecount", "report", path, "--out", folder / "out"]
         started = time.perf_counter()
-        said = subprocess.check_output([*map(str, command), *flags], text=True)
+        with subprocess.Popen([*map(str, command), *flags], stdout=subprocess.PIPE) as report:
+            assert report.stdout is not None
+            said = report.stdout.read().decode()
+            _, status, usage = os.wait4(report.pid, 0)
+        assert status == 0, said
         print(
             f"{said.splitlines()[0]} {flags}: {time.perf_counter() - started:.1f} s,"
-            f" {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f} MB, a page of"
+            f" {usage.ru_maxrss / 1024:.0f} MB, a page of"
             f" {(folder / 'out/report.html').stat().st_size / 1e6:.1f} MB"
         )
 
