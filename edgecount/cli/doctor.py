@@ -31,7 +31,7 @@ def doctor(
     as_json: options.Json = False,
     config: Config = None,
 ) -> None:
-    """Check that this unit is fit for the unit_options.
+    """Check that this unit is fit for the field.
 
     Each failure comes with its fix.
     """

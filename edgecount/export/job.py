@@ -65,8 +65,7 @@ def export_model(model: Model, request: ExportRequest, out: Path) -> Model:
 def export_again(
     model: Model, precision: Precision | None, images: list[Path], unattended: bool = False
 ) -> Model:
-    """Repeats the export that is in use, with its ranges and limits, for this
-    machine now.
+    """Repeats the export that is in use, with its ranges and limits, for this machine now.
 
     An `unattended` one goes to the store, and leaves a user's own folder as it is: an update that
     is rolled back must find it in the format that it knows.

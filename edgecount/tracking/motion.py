@@ -132,7 +132,7 @@ def refine(
 ) -> Motion:
     """Takes one step of least squares.
 
-    `slopes` are how each pair moves with the shift and the zoom_roll.
+    `slopes` are how each pair moves with the shift, and with zoom and roll.
     """
     by_shift, by_zoom_roll = slopes[0] * errors.turn, slopes[1] * errors.turn
     terms = np.array([by_shift, 1j * by_shift, by_zoom_roll, 1j * by_zoom_roll, errors.turned])

@@ -33,8 +33,10 @@ def choose_classes(samples: Dataset, choices: Sequence[str], strict: bool = True
     `apple` picks a class, `fruit=ripe+green` merges two, and `fruit=*` merges all. If not `strict`,
     a choice that names none of these labels' classes changes nothing.
     """
+    if not choices:
+        return samples
     named = with_class(samples, UNNAMED)
-    present = class_names(named) if choices else []
+    present = class_names(named)
     renaming = _renaming(choices, present, strict)
     if renaming.keys().isdisjoint(present):
         return samples

@@ -82,7 +82,7 @@ class Camera:
 
     def __init__(self, settings: CameraSettings) -> None:
         if not has_gstreamer() and (is_jetson() or settings.kind in ("csi", "pipeline")):
-            raise EdgecountError(f"{NO_GSTREAMER}", settings.name)
+            raise EdgecountError(NO_GSTREAMER, settings.name)
         self.settings = settings
         self.dropped = self.failures = 0
         self.fault: str | None = STARTING
