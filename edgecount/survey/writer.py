@@ -100,7 +100,6 @@ class SurveyWriter:
                 with self._database:
                     for _ in range(self._waiting.qsize()):
                         self._waiting.get()(self._database)
-                self._check_in_place()
                 if has_changes:
                     self._check_disk()
             except (sqlite3.Error, OSError) as error:
@@ -109,15 +108,20 @@ class SurveyWriter:
                 )
             except Exception as error:  # for the counting thread to raise
                 self._failure = error
+            # Last, since a file that goes in the middle of a commit can cause any of those errors.
+            if not self._is_in_place():
+                self._failure = SurveyGoneError(
+                    "it was deleted or moved while it was being recorded, so recording has stopped."
+                    " If it was moved, it holds what was counted until then.",
+                    self.path,
+                )
 
-    def _check_in_place(self) -> None:
+    def _is_in_place(self) -> bool:
         """SQLite goes on writing to a file that has lost its name, and says nothing."""
-        if not (self.path.exists() and os.path.samestat(self._file, self.path.stat())):
-            raise SurveyGoneError(
-                "it was deleted or moved while it was being recorded, so recording has stopped."
-                " If it was moved, it holds what was counted until then.",
-                self.path,
-            )
+        try:
+            return os.path.samestat(self._file, self.path.stat())
+        except OSError:
+            return False
 
     def _check_disk(self) -> None:
         self._free_mb = free_mb(self.path.parent)
