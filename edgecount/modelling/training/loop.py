@@ -1,4 +1,4 @@
-"""The optimisation loop: time-boxed, resumable, and in mixed precision on CUDA."""
+"""The optimisation loop: time-boxed, resumable, and in mixed precision."""
 
 import copy
 import itertools
@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader
 from edgecount.common.errors import EdgecountError
 from edgecount.modelling.training.checkpoint import CHECKPOINT_NAME, Checkpoint, TrainingState
 from edgecount.modelling.training.muon import Muon, suits_muon
+from edgecount.modelling.training.precision import half_type, mixed_precision
 from edgecount.modelling.training.process_group import ProcessGroup
 from edgecount.modelling.training.recipes import Optimisation
 from edgecount.modelling.training.settings import Budget
@@ -86,11 +87,8 @@ class Trainer:
         saved = group.leaders(path.read_bytes() if group.leads and path.exists() else None)
         self.progress = TrainingState() if saved is None else self._checkpoint.load(saved)
         self._shared = group.shared(network)
-        on_gpu = self.device.type == "cuda"
-        self._half = torch.float16
-        if on_gpu and torch.cuda.is_bf16_supported(including_emulation=False):
-            self._half = torch.bfloat16
-        self._scaler = torch.amp.GradScaler(enabled=on_gpu and self._half == torch.float16)
+        self._half = half_type(self.device)
+        self._scaler = torch.amp.GradScaler(enabled=self._half == torch.float16)
 
     def train(
         self,
@@ -142,7 +140,7 @@ class Trainer:
 
     def _step(self, objective: Objective, batch: Any, rate: float) -> float:
         self._network.train().zero_grad()
-        with torch.autocast(self.device.type, self._half, enabled=self.device.type == "cuda"):
+        with mixed_precision(self.device, self._half):
             loss = objective.loss(self._shared, self.on_device(batch))
         if not loss.isfinite():
             raise EdgecountError(
@@ -155,7 +153,11 @@ class Trainer:
         for optimiser in self._optimisers.values():
             for group in optimiser.param_groups:
                 group["lr"] = rate
-            self._scaler.step(optimiser)
+            # Muon's matrix products need no more than bfloat16, and would overflow float16.
+            with torch.autocast(
+                self.device.type, enabled=self._half == torch.bfloat16, dtype=self._half
+            ):
+                self._scaler.step(optimiser)
         self._scaler.update()
         self._average()
         return loss.item()

@@ -1,7 +1,7 @@
 """Muon (Jordan et al., 2024) for convolutions: momentum, with its singular values evened out.
 
-torch's takes only matrices, and both it and timm's compute in bfloat16, which CPUs without that
-type run over ten times more slowly.
+torch's takes only matrices, and both it and timm's always compute in bfloat16, which CPUs without
+that type run over ten times more slowly.
 """
 
 from collections.abc import Iterable
