@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from edgecount import Counter, EdgecountError, Found
+from edgecount import Counter, EdgecountError
 from edgecount.runtime.framing import natural_scale
-from edgecount.runtime.zoom import FollowingZoom, Inference, infer_at_best_zoom
 from tests.toys import DOT_SIGMA, dots, save_toy
 
 
@@ -65,42 +64,3 @@ def test_limits_are_named(toy):
             counter(dots([]), zoom=np.nan)
     with pytest.raises(EdgecountError, match="closed"):
         counter(dots([]))
-
-
-@pytest.mark.parametrize(
-    ("true_size", "objects", "full_resolution", "zooms"),
-    [
-        (1.2, 50, 6, [1]),
-        (0.5, 50, 1, [1, 2]),
-        (2.0, 50, 1, [1, 0.5]),
-        (0.2, 50, 6, [1, 3, 5]),
-        (0.2, 50, 2, [1]),
-        (1.0, 0, 4, [1, 3]),
-        (1.0, 0, 6, [1, 3, 6]),
-    ],
-)
-def test_zoom_goes_to_the_usual_size(true_size, objects, full_resolution, zooms):
-    tried = []
-
-    def look_at(zoom):
-        tried.append(zoom)
-        seen = objects if true_size * zoom > 0.3 else 0
-        return Inference(
-            Found(np.zeros((seen, 2)), np.ones(seen)), seen, zoom, true_size * zoom if seen else 1
-        )
-
-    chosen = infer_at_best_zoom(look_at, full_resolution)
-    assert tried == pytest.approx(zooms)
-    assert chosen.zoom == pytest.approx(zooms[-1] if objects else 1)
-
-
-def test_a_videos_zoom_follows_the_fruit_but_not_a_short_gap():
-    def look(size, zoom):
-        return Inference(Found(np.zeros((30, 2)), np.ones(30)), 30, zoom, size * zoom)
-
-    following = FollowingZoom(2.0)
-    following.follow(look(2.0, 0.5))
-    for size, frames, zoom in [(2.0, 200, 0.5), (0.8, 30, 0.5), (1.0, 600, 1.0)]:
-        for _ in range(frames):
-            following.follow(look(size, following.zoom))
-        assert following.zoom == zoom

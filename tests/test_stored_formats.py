@@ -8,7 +8,7 @@ import torch
 
 from edgecount import Counter
 from edgecount.export.int8.ranges import Ranges
-from edgecount.modelling.training.checkpoint import Checkpoint
+from edgecount.modelling.training.checkpoint import Checkpoint, TrainingState
 from tests.toys import dots
 
 STORED = Path(__file__).parent / "data/format-1"
@@ -70,3 +70,22 @@ def test_a_model_of_format_2_passes_on_its_references(run, trt):
     assert (engine["frames"], engine["count"]) == (2, 60)
     with Counter.load(model) as counter:
         assert counter.backend.rung == "fp16_by_flag"
+
+
+def test_a_checkpoint_from_before_a_layer_existed_keeps_each_weights_momentum():
+    """Format 1's edge networks had no foliage vote, and optimisers know weights by their place."""
+
+    def checkpoint_of(*names):
+        network = torch.nn.ModuleDict({name: torch.nn.Linear(1, 1) for name in names})
+        adam = torch.optim.AdamW(network.parameters())
+        return Checkpoint(Path("run.safetensors"), {}, {"network": network}, {"adam": adam})
+
+    old, new = checkpoint_of("trunk", "head"), checkpoint_of("trunk", "foliage", "head")
+    old.modules["network"]["head"](torch.tensor([7.0])).backward()
+    old.optimisers["adam"].step()
+    old.save(TrainingState())
+    new.load(old.path.read_bytes())
+    network, state = new.modules["network"], new.optimisers["adam"].state
+    assert state[network["head"].weight]["exp_avg"].item() == pytest.approx(0.7)
+    assert network["foliage"].weight not in state
+    assert network["head"].weight.equal(old.modules["network"]["head"].weight)

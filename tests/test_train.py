@@ -19,6 +19,7 @@ from edgecount.modelling.networks.registry import create_network
 from edgecount.modelling.training import crops, loop
 from edgecount.modelling.training.augment import smeared
 from edgecount.modelling.training.box_objective import BoxObjective
+from edgecount.modelling.training.crop import Crop
 from edgecount.modelling.training.density_objective import DensityObjective
 from edgecount.modelling.training.fit import matching_threshold
 from edgecount.modelling.training.matcher_task import MatcherTask
@@ -135,7 +136,7 @@ def test_labels_follow_the_pixels_through_every_augmentation(size_wh, monkeypatc
     monkeypatch.setattr(crops, "change_look", lambda bgr, rng: bgr)
     point = np.multiply([size_wh], 0.45)
     cv2.imwrite("dot.png", dots(point, size_wh, size_wh[0] / 80))
-    settings = TrainingSettings(size=(256, 192), crop=128, batch=40)
+    settings = TrainingSettings(recipe="paper", size=(256, 192), crop=128, batch=40)
     batch = crops_of([LabelledPhoto(Path("dot.png"), size_wh, point)], settings).batch(0)
     inside = [c for c in batch if len(c.points_xy) and np.abs(c.points_xy - 64).max() < 36]
     assert len(inside) > 5
@@ -214,7 +215,7 @@ def test_box_targets_decode_to_their_boxes(orchard):
     settings = TrainingSettings(size=(192, 128), crop=64)
     source = crops_of(split([orchard]).train, settings)
     centre, size = np.array([[21.3, 38.9]]), np.array([[30.0, 18.0]])
-    crop = crops.Crop(np.zeros((64, 64, 3)), centre, size, size.max(1), np.array(["b"]), 0.0)
+    crop = Crop(np.zeros((64, 64, 3)), centre, size, size.max(1), np.array(["b"]), 0.0)
     targets = BoxObjective(source, settings, ["a", "b"]).targets(crop)
     assert np.argwhere(targets.heat == 1).tolist() == [[1, 9, 5]]
     assert targets.box_weights.sum() == pytest.approx(1)

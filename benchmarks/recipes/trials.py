@@ -12,12 +12,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.recipes.losses import bayesian, dm_count
+from edgecount.modelling.labels.scale import BEST_PX
 from edgecount.modelling.networks.agregnet_edge import AgRegNetEdge
 from edgecount.modelling.networks.base import Maps, conv_block
 from edgecount.modelling.networks.centernet import BoxMaps
 from edgecount.modelling.networks.edge_trunk import FEATURES, RARE_LOGIT
 from edgecount.modelling.training.box_objective import BoxObjective
-from edgecount.modelling.training.crops import Crop, Crops
+from edgecount.modelling.training.crop import Crop
+from edgecount.modelling.training.crops import Crops
 from edgecount.modelling.training.density_objective import DensityObjective
 from edgecount.modelling.training.losses import density_loss
 from edgecount.modelling.training.recipes import density_recipe
@@ -70,7 +72,7 @@ def paste(crop: Crop, other: Crop, rng: np.random.Generator) -> Crop:
         np.concatenate([a[shows], b]) for a, b in zip(crop[1:5], other[1:5], strict=True)
     )
     bgr = cv2.blendLinear(other.bgr, crop.bgr, mask, 1 - mask)
-    return Crop(bgr, points, boxes, sizes, classes, crop.scene_size)
+    return Crop(bgr, points, boxes, sizes, classes, *crop[5:])
 
 
 TRIALS = {
@@ -89,7 +91,7 @@ TRIALS = {
     "no block sums": Trial(blocks=False),
     "DM-Count": Trial(blocks=False, count_loss=dm_count),
     "Bayesian": Trial(blocks=False, count_loss=bayesian),
-    "more scale": Trial(constants=(("_WIDE_SHARE", 0.7),)),
+    "more scale": Trial(constants=(("_ZOOM_SHARES", (0.27, 0.7, 0.03)),)),
     "more colour": Trial(change=recolour),
     "more blur": Trial(change=blur),
     "copy-paste": Trial(change=paste),
@@ -101,7 +103,7 @@ TRIALS = {
 
 class TrialNetwork(AgRegNetEdge):
     def __init__(self, trial: Trial) -> None:
-        super().__init__(trial.settings.attention, trial.settings.gate)
+        super().__init__(BEST_PX, trial.settings.attention, trial.settings.gate)
         self.load_pretrained()
         if trial.frozen_stem:
             self.trunk.freeze_first_layer()
@@ -126,6 +128,7 @@ class TrialNetwork(AgRegNetEdge):
         trunk.backbone = wide
         trunk.lateral4, trunk.lateral8 = conv_block(48, FEATURES), conv_block(96, 48)
         trunk.lateral16, trunk.lateral32 = conv_block(144, 48), conv_block(192, 48)
+        trunk.foliage = nn.Conv2d(192, 2, 3, padding=1)
 
 
 class Batch(NamedTuple):

@@ -17,6 +17,7 @@ from edgecount.common.flaws import Flaw
 from edgecount.common.progress import Progress, ignore
 from edgecount.common.results import Result
 from edgecount.runtime.counter import Counter
+from edgecount.runtime.familiarity import ADVICE
 from edgecount.runtime.model import open_model
 from edgecount.scanning.photos import DEMO_PHOTO, CountedPhoto, count_each, list_photos
 
@@ -38,6 +39,8 @@ class PhotoResult(Result):
         density_sum: From a density model, the sum of its map, which is the AgRegNet paper's count.
         doubtful: How many objects score near the threshold, on either side of it.
         flaw: Why the count cannot be trusted, if the picture shows a reason.
+        unfamiliar: Whether the photo is unlike those that the model learnt from, so that its count
+            may be far out. None if the model cannot tell.
         marked: The marked picture, if one was written.
     """
 
@@ -51,6 +54,7 @@ class PhotoResult(Result):
     density_sum: float | None
     doubtful: int
     flaw: Flaw | None
+    unfamiliar: bool | None
     marked: str | None
 
 
@@ -114,7 +118,7 @@ def count(
     files = CountFiles(card, as_path(out), draw, as_path(csv), as_path(points_csv), as_path(labels))
     outcomes = Outcomes(on_result, on_error, keep_results)
     photos = [DEMO_PHOTO] if demo else list_photos(given)
-    is_brief = len(photos) < _BRIEF_BELOW_PHOTOS
+    is_brief, unfamiliar = len(photos) < _BRIEF_BELOW_PHOTOS, 0
     with ExitStack() as owned:
         if scheduler:
             from edgecount.scanning.cluster.photos import WorkerModel, count_on_cluster
@@ -135,8 +139,20 @@ def count(
                 outcomes.fail(counted)
             else:
                 outcomes.add(_result(counted, card.classes, files.add(counted)))
+                unfamiliar += bool(counted.seen.found.unfamiliar)
             progress(done / len(photos), "")
+    _log_unfamiliar(0 if demo else unfamiliar, card.name)
     return outcomes.results()
+
+
+def _log_unfamiliar(photos: int, model: str) -> None:
+    if photos:
+        _log.warning(
+            "%d photo(s) are unlike those that %s learnt from, so their counts may be far out. %s",
+            photos,
+            model,
+            ADVICE,
+        )
 
 
 def _result(counted: CountedPhoto, classes: list[str], marked: Path | None) -> PhotoResult:
@@ -152,5 +168,6 @@ def _result(counted: CountedPhoto, classes: list[str], marked: Path | None) -> P
         density_sum=round(found.density.total, 2) if found.density else None,
         doubtful=counted.seen.doubtful,
         flaw=flaw,
+        unfamiliar=found.unfamiliar,
         marked=str(marked) if marked else None,
     )

@@ -35,6 +35,8 @@ class ReportResult(Result):
         format_version: That of `report.json`.
         count: The visible fruit in the rows, each side of each taken from one visit.
         raw_count: All that the cameras counted.
+        unfamiliar: Whether much of it was counted in pictures unlike those that the model learnt
+            from, so that it may be far out. None if the model could not tell.
         left_out: The difference, by its reasons.
         yield_: The crop, if there were hand counts.
         change: The count over the earlier date's, where both saw the rows.
@@ -48,6 +50,7 @@ class ReportResult(Result):
     format_version: int
     count: int
     raw_count: int
+    unfamiliar: bool | None
     left_out: dict[str, int]
     yield_: YieldFigures | None
     change: float | None

@@ -25,6 +25,7 @@ from edgecount.common import defaults
 from edgecount.common.choices import BackendName, Precision, TrackerName
 from edgecount.common.errors import EdgecountError, refuse_if
 from edgecount.common.progress import Progress, ignore
+from edgecount.runtime.familiarity import ADVICE
 from edgecount.scanning.frame_files import FrameFiles
 from edgecount.scanning.job import ScanJob
 from edgecount.scanning.models import ModelChoice
@@ -176,6 +177,13 @@ def _log_doubts(result: ScanResult) -> None:
         lost_s = sum(gap.end_s - gap.start_s for gap in gaps)
         _log.warning(
             "%s: nothing was seen for %.0f s, in %d gap(s).", result.source, lost_s, len(gaps)
+        )
+    if result.unfamiliar:
+        _log.warning(
+            "%s: its pictures are unlike those that the model learnt from, so the count may be far"
+            " out. %s",
+            result.source,
+            ADVICE,
         )
     if result.dropped:
         _log.info("%s: %d frames gave way to newer ones.", result.source, result.dropped)

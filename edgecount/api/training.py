@@ -32,6 +32,7 @@ def train(
     zoom: Annotated[float, Field(ge=0.25, le=8)] | None = None,
     crop: InputSide | None = None,
     batch: Annotated[int, Field(ge=2, le=1024)] | None = None,
+    learning_rate: Annotated[float, Field(gt=0, le=0.1)] | None = None,
     attention: bool = True,
     gate: bool = True,
     pretrained: bool | None = None,
@@ -55,11 +56,13 @@ def train(
         minutes: How long to train, over all of the run's starts.
         steps: How many batches to train on, over all of its starts.
         recipe: The default is `paper` for `agregnet` and `centernet`, and otherwise `edge`.
+            `world` adds the light and clutter of other orchards, and takes far more steps.
         kind: Flowers get narrower density peaks.
         size: The model's input, such as `1024x768`.
         zoom: How much to enlarge the photos. The default follows from the objects' size.
         crop: A training crop's side, in pixels.
         batch: Crops a step.
+        learning_rate: In place of the recipe's. A lower one keeps more of the starting weights.
         attention: Whether fruit is judged against the rest of the scene.
         gate: Whether the density is masked by the foreground.
         pretrained: True downloads ImageNet weights to start from, and False starts from random
@@ -91,6 +94,7 @@ def train(
         size=input_size(size) if size else usual.size,
         crop=crop or usual.crop,
         batch=batch or usual.batch,
+        learning_rate=learning_rate,
         seed=seed,
         zoom=zoom,
         classes=tuple(many(classes)),

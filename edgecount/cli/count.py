@@ -70,7 +70,8 @@ class _Printer:
         else:
             if not self._counts:
                 print("  count  photo")
-            print(f"{result.count:7}  {printable(result.source)}", flush=True)
+            note = " (unfamiliar)" if result.unfamiliar else ""
+            print(f"{result.count:7}  {printable(result.source)}{note}", flush=True)
         self._counts.append(result.count)
         self._by_class.update(result.classes or ())
 

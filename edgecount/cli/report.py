@@ -77,6 +77,8 @@ def report(
 def _print(result: "api.ReportResult") -> None:
     from edgecount.report.page import about
 
+    if result.unfamiliar:
+        print("Do not rely on this count yet: the pictures are unfamiliar to the model.")
     print(f"{result.count:,} visible fruit in {len(result.rows)} row(s).")
     for name, ends in (result.yield_ or {}).items():
         if isinstance(ends, dict):

@@ -90,6 +90,7 @@ class _Printer:
             if not self._counts:
                 print("  count   frames  ms a frame  source")
             note = " (cut off)" if result.cut_off else " (incomplete)" if result.problems else ""
+            note += " (unfamiliar)" if result.unfamiliar else ""
             print(
                 f"{result.count:7} {result.frames:8} {result.ms_per_frame:11.1f}"
                 f"  {printable(result.source)}{note}",

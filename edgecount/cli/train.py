@@ -25,7 +25,7 @@ def train(
     minutes: Annotated[float | None, typer.Option(help="Train for this long in all.")] = None,
     steps: Annotated[int | None, typer.Option(help="Train for this many batches.")] = None,
     recipe: Annotated[
-        RecipeName | None, typer.Option(help="Default: paper for agregnet and centernet.")
+        RecipeName | None, typer.Option(help="Default: edge, or paper for the full-size networks.")
     ] = None,
     kind: Annotated[
         ObjectKind, typer.Option(help="Flowers get narrower density peaks.")
@@ -37,6 +37,7 @@ def train(
     ] = None,
     crop: Annotated[int | None, typer.Option(help="A training crop's side.")] = None,
     batch: Annotated[int | None, typer.Option(help="Crops a step.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="In place of the recipe's.")] = None,
     attention: Annotated[bool, typer.Option(help="Judge fruit against the scene.")] = True,
     gate: Annotated[bool, typer.Option(help="Mask the density by foreground.")] = True,
     pretrained: Annotated[

@@ -52,10 +52,12 @@ def with_card(model: onnx.ModelProto, card: Card) -> bytes:
 
     What describes other files stays out, so that one model has one hash.
     """
-    # What is left is the same in format 1, and saying so keeps each graph's hash what it was.
-    text = card.model_copy(update={"format_version": 1}).model_dump_json(
-        exclude={"files", "engines", "engine_graph", "gate", "calibration"}
-    )
+    apart = {"files", "engines", "engine_graph", "gate", "calibration"}
+    # Without `familiar`, what is left is format 1, and saying so keeps each graph's hash as it was.
+    text = card.model_dump_json(exclude=apart)
+    if card.familiar is None:
+        as_first = card.model_copy(update={"format_version": 1})
+        text = as_first.model_dump_json(exclude=apart | {"familiar"})
     helper.set_model_props(model, {CARD_PROPERTY: text})
     return model.SerializeToString()
 

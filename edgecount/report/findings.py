@@ -6,10 +6,12 @@ import numpy as np
 
 from edgecount.common.errors import EdgecountError
 from edgecount.report.estimate import estimate, suggest, usual_sides
+from edgecount.report.familiarity import unfamiliar_share
 from edgecount.report.hand_counts import read_hand_counts
 from edgecount.report.request import ReportRequest
 from edgecount.report.rows.survey_rows import lay_out
 from edgecount.report.rows.tally import RowTally, SideTally, Stretches, Tally
+from edgecount.runtime.familiarity import UNFAMILIAR_SHARE
 from edgecount.survey.reader import read_drives
 
 FORMAT_VERSION = 1
@@ -66,6 +68,16 @@ class Findings:
     def noun(self) -> str:
         """What was counted, by the names of its classes."""
         return self.request.only_class or " and ".join(self.drives[0].classes)
+
+    @property
+    def unfamiliar(self) -> bool | None:
+        """Whether much of either date was counted in unfamiliar pictures, if that is known."""
+        shares = [
+            unfamiliar_share(one for drive in drives for one in drive.passes)
+            for drives in (self.drives, self.earlier_drives)
+        ]
+        known = [share for share in shares if share is not None]
+        return max(known) >= UNFAMILIAR_SHARE if known else None
 
     def zones(self, row: RowTally, parts: Stretches) -> list[str | None]:
         """Says whether each of these parts of the row is light, medium or heavy for its block."""
@@ -153,6 +165,7 @@ class Findings:
             "format_version": FORMAT_VERSION,
             "count": self.tally.count,
             "raw_count": self.tally.raw_count,
+            "unfamiliar": self.unfamiliar,
             "left_out": {
                 why: left_out[why] for why in ("outside_rows", "driven_again", "no_position")
             },

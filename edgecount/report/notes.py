@@ -6,12 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edgecount.report.familiarity import unfamiliar_share
 from edgecount.report.findings import Findings
 from edgecount.report.rows.tally import RowTally
+from edgecount.runtime.familiarity import ADVICE
 from edgecount.survey.reader import DriveRecord
 from edgecount.survey.records import NO_OVERLAP, NOT_RECORDING
 
 _NAMED, _FAR_APART_DAYS, _FEW_COUNTS = 8, 10, 8
+_NOTED_UNFAMILIAR = 0.05  # of a pass
 
 
 def dates_of(drives: list[DriveRecord]) -> list[datetime.date]:
@@ -25,6 +28,19 @@ def dates_of(drives: list[DriveRecord]) -> list[datetime.date]:
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
+
+
+def _familiarity(found: Findings) -> Iterator[str]:
+    shares = {
+        one: unfamiliar_share([one]) or 0
+        for drive in found.drives + found.earlier_drives
+        for one in drive.passes
+    }
+    if named := [f"{one.source} ({s:.0%})" for one, s in shares.items() if s >= _NOTED_UNFAMILIAR]:
+        yield (
+            "Some pictures are unlike those that the model learnt from, so their count may be far"
+            f" out: {_listed(named)}. {ADVICE}"
+        )
 
 
 def _coverage(found: Findings) -> Iterator[str]:
@@ -104,4 +120,8 @@ def _method(found: Findings) -> Iterator[str]:
 
 def notes(found: Findings) -> list[str]:
     """Gives the report's warnings, each as a sentence."""
-    return [note for part in (_coverage, _positions, _pictures, _method) for note in part(found)]
+    return [
+        note
+        for part in (_familiarity, _coverage, _positions, _pictures, _method)
+        for note in part(found)
+    ]

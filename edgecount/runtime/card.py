@@ -32,6 +32,22 @@ class Readout(_Record):
     """What the density is then multiplied by, also in the graph."""
 
 
+class Spread(_Record):
+    """How a graph's features varied over the pictures that it learnt from."""
+
+    mean: list[float]
+    deviation: list[PositiveFloat]
+    limit: PositiveFloat
+    """The root mean square of deviations from the mean, past which a picture is unfamiliar."""
+
+
+class Familiar(_Record):
+    """What the training pictures look like to the model: the two rows of its `appearance`."""
+
+    fruit: Spread
+    foliage: Spread
+
+
 class StoredFile(_Record):
     """A file of the model's folder, with the hash that it must have."""
 
@@ -80,6 +96,7 @@ class Card(_Record):
     sigma_bounds_px: tuple[PositiveFloat, PositiveFloat] | None = None
     usual_size_px: PositiveFloat
     """Of the front row's objects in the training photos, in pixels of the input."""
+    familiar: Familiar | None = None
     licence: str | None = None
     credit: str | None = None
     training: TrainingRecord = {}

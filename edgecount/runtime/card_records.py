@@ -25,6 +25,7 @@ class TrainedWith(TypedDict, total=False):
     size: tuple[int, int]
     crop: int
     batch: int
+    learning_rate: float | None
     seed: int
     zoom: float | None
     classes: tuple[str, ...]

@@ -9,14 +9,15 @@ from edgecount.common import defaults, pictures
 from edgecount.common.choices import ZOOM_LIMITS, BackendName, PeakFinder, Precision
 from edgecount.common.errors import EdgecountError
 from edgecount.runtime import decode, framing
-from edgecount.runtime.backends.base import Backend
+from edgecount.runtime.backends.base import Backend, Outputs
 from edgecount.runtime.backends.choose import open_backend
 from edgecount.runtime.card import Card
+from edgecount.runtime.familiarity import strangeness
 from edgecount.runtime.model import open_model
 from edgecount.runtime.result import Found
 from edgecount.runtime.runner import Runner
 from edgecount.runtime.stitch import Stitcher
-from edgecount.runtime.zoom import Inference, infer_at_best_zoom
+from edgecount.runtime.zoom import CLEAR_TIMES, Inference, Reach, infer_at_best_zoom
 
 _LONGEST_SCALED_PX = 40_000
 
@@ -78,9 +79,11 @@ class Counter(Runner):
 
     def infer_at_best_zoom(self, bgr: np.ndarray, least_score: float | None = None) -> Inference:
         """Runs the picture at one scale after another, until its objects have the usual size."""
-        return infer_at_best_zoom(
-            lambda zoom: self.infer(bgr, zoom, least_score), 1 / self._natural_scale(bgr)
-        )
+        return infer_at_best_zoom(lambda zoom: self.infer(bgr, zoom, least_score), self.reach(bgr))
+
+    def reach(self, bgr: np.ndarray) -> Reach:
+        """Gives the zooms at which this picture fills the input, and shows each of its pixels."""
+        return Reach(fitted=1 / self.card.zoom, full_resolution=1 / self._natural_scale(bgr))
 
     def _natural_scale(self, bgr: np.ndarray) -> float:
         shape, dtype = np.shape(bgr), getattr(bgr, "dtype", type(bgr).__name__)
@@ -113,9 +116,24 @@ class Counter(Runner):
             with self._stage("decode"):
                 stitcher.add(outputs, x, y)
         with self._stage("decode"):
-            outputs, threshold = stitcher.whole(), card.readout.threshold
             grid = decode.Grid(card.stride, np.divide(picture_wh, plan.scaled_wh), picture_wh)
-            found = decode.found_in(outputs, grid, min(least_score or 1, threshold), self._finder)
-            size = outputs["relative_size"].item() if "relative_size" in outputs else None
-            found = replace(found, size_px=card.usual_size_px * (size or 1) / scale)
-        return Inference(found, int((found.scores >= threshold).sum()), zoom, size)
+            return self._read(stitcher.whole(), grid, zoom, scale, least_score)
+
+    def _read(
+        self,
+        outputs: Outputs,
+        grid: decode.Grid,
+        zoom: float,
+        scale: float,
+        least_score: float | None,
+    ) -> Inference:
+        card, threshold = self.card, self.card.readout.threshold
+        found = decode.found_in(outputs, grid, min(least_score or 1, threshold), self._finder)
+        sure = int((found.scores >= threshold).sum())
+        clear = int((found.scores >= min(CLEAR_TIMES * threshold, (1 + threshold) / 2)).sum())
+        size = outputs["relative_size"].item() if "relative_size" in outputs else None
+        appearance = outputs["appearance"].copy() if "appearance" in outputs else None
+        found = replace(found, size_px=card.usual_size_px * (size or 1) / scale)
+        if card.familiar and appearance is not None:
+            found = replace(found, strangeness=strangeness(appearance, sure, card.familiar))
+        return Inference(found, sure, clear, zoom, size, appearance)

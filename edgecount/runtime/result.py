@@ -35,6 +35,8 @@ class Found:
     """(N,) indices into the card's classes, from a detector."""
     size_px: float | None = None
     """The size of the front row's objects, as the model judges it."""
+    strangeness: float | None = None
+    """How unlike the model's training pictures this one is. They are nearly all under 1."""
 
     def __post_init__(self) -> None:
         if self.points_xy.shape != (len(self.scores), 2):
@@ -64,6 +66,11 @@ class Found:
     def count(self) -> int:
         """How many objects there are."""
         return len(self.scores)
+
+    @property
+    def unfamiliar(self) -> bool | None:
+        """Whether the picture is unlike those that the model knows, or None if it cannot tell."""
+        return None if self.strangeness is None else self.strangeness > 1
 
     def where(self, kept: np.ndarray) -> "Found":
         """Gives only the objects that `kept`, a bool for each or their indices, picks."""

@@ -1,12 +1,14 @@
 """Detecting fruit in the frames of one video, as `scan` does."""
 
 from collections.abc import Mapping
+from dataclasses import fields, replace
 
 import numpy as np
 
 from edgecount.runtime.counter import Counter
+from edgecount.runtime.familiarity import PassFamiliarity
 from edgecount.runtime.result import Found
-from edgecount.runtime.zoom import FollowingZoom
+from edgecount.runtime.zoom import FollowingZoom, Inference
 
 DOUBTFUL_SHARE = 0.5
 """Detections down to this share of the threshold are followed: other views may settle them."""
@@ -35,22 +37,45 @@ class VideoDetector:
         self.threshold = counter.card.readout.threshold
         self._counter = counter
         self._fixed_zoom = zoom
-        self._following = FollowingZoom(**state) if state else None
+        state = state or {}
+        zoom_state = _part(state, FollowingZoom)
+        self._following = FollowingZoom(**zoom_state) if zoom_state else None
+        self._familiarity = PassFamiliarity(**_part(state, PassFamiliarity))
 
     @property
     def state(self) -> dict[str, float]:
-        """What it has learnt of the fruit's size so far."""
-        return self._following.state if self._following else {}
+        """What it has learnt of the fruit's size and look so far."""
+        return (vars(self._following) if self._following else {}) | vars(self._familiarity)
+
+    @property
+    def unfamiliar(self) -> bool | None:
+        """Whether the frames so far are unlike what the model knows; None if it cannot tell."""
+        return self._familiarity.unfamiliar
 
     def __call__(self, bgr: np.ndarray) -> Found:
-        """Gives the detections in the next frame, which is (H, W, 3) uint8 as OpenCV reads it."""
-        least_score = DOUBTFUL_SHARE * self.threshold
+        """Gives the detections in the next frame, which is (H, W, 3) uint8 as OpenCV reads it.
+
+        Their `strangeness` is that of the last few frames together.
+        """
+        inference = self._infer(bgr, DOUBTFUL_SHARE * self.threshold)
+        found = inference.found
+        if found.strangeness is None:
+            return found
+        return replace(found, strangeness=self._familiarity.add(found.strangeness, inference.sure))
+
+    def _infer(self, bgr: np.ndarray, least_score: float) -> Inference:
         if self._fixed_zoom:
-            return self._counter.infer(bgr, self._fixed_zoom, least_score).found
-        if self._following is None:
+            return self._counter.infer(bgr, self._fixed_zoom, least_score)
+        following = self._following
+        if following is None or following.is_due_to_search:
             inference = self._counter.infer_at_best_zoom(bgr, least_score)
-            self._following = FollowingZoom(inference.zoom)
+            following = self._following = FollowingZoom(inference.zoom if inference.clear else 1.0)
         else:
-            inference = self._counter.infer(bgr, self._following.zoom, least_score)
-        self._following.follow(inference)
-        return inference.found
+            inference = self._counter.infer(bgr, following.zoom, least_score)
+        following.follow(inference, self._counter.reach(bgr))
+        return inference
+
+
+def _part(state: Mapping[str, float], kind: type) -> dict[str, float]:
+    """Those of the values that are fields of that dataclass."""
+    return {field.name: state[field.name] for field in fields(kind) if field.name in state}

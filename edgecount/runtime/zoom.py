@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from edgecount.common.choices import ZOOM_LIMITS
 from edgecount.runtime.result import Found
 
+CLEAR_TIMES = 1.6
+"""An object that scores this many times the threshold is seldom anything but fruit."""
+
 _USUAL_SIZES = (0.7, 1.45)  # of the model's usual size; between them it counts about as well
-_FEWEST_VOTERS = 3  # objects; fewer do not tell the size
-_MOST_RETRIES = 2  # the second corrects what is left of the first one's error
-_PROBE_ZOOM = 3.0  # under a third of their usual size objects vanish, and so does their size
-_FULL_PROBE_TIMES = 1.5  # full resolution is tried too, if it is this much closer again
-_FEW = 20  # objects; with fewer, a large photo may hold fruit that is too small to see
+_MOST_RETRIES = 3  # each corrects what is left of the last one's error
+_PROBE_TIMES = 3.0  # under a third of their usual size objects vanish, and so does their size
+_MOST_ENLARGEMENT = 2.0  # a smaller picture is first believed at its own resolution
+_NEW_ZOOM_TIMES = 1.5  # a zoom that is nearer than this to one that was tried shows nothing new
+_FEW = 20  # objects; with fewer, the picture may hold fruit of a size that was not looked for
+_FEWEST_CLEAR = 3  # objects, before a closer look or a frame's size is believed
+_SEARCH_EVERY_FRAMES = 30
 _MOST_VOTERS = 5000  # objects in a video's running mean of the size: about 50 full frames
 
 
@@ -22,67 +30,122 @@ class Inference(NamedTuple):
     found: Found
     sure: int
     """How many of those found score above the model's threshold."""
+    clear: int
+    """How many score `CLEAR_TIMES` that."""
     zoom: float
     relative_size: float | None
     """The objects' size in the input, over their usual size; None if the model cannot tell."""
+    appearance: np.ndarray | None = None
+    """The graph's output of that name."""
 
 
-def infer_at_best_zoom(
-    infer_at: Callable[[float], Inference], full_resolution_zoom: float
-) -> Inference:
-    """Calls `infer_at` with one zoom after another, and gives the inference at the best.
+class Reach(NamedTuple):
+    """The zooms that a picture's own size marks out."""
 
-    At `full_resolution_zoom`, a pixel of the input is one of the picture.
-    """
-    inference = infer_at(1.0)
-    if inference.relative_size is None:
+    fitted: float
+    """The picture just fits the input."""
+    full_resolution: float
+    """A pixel of the input is one of the picture."""
+
+    @property
+    def closest(self) -> float:
+        """The largest zoom that is worth its time."""
+        return min(max(self.full_resolution, _PROBE_TIMES * max(self.fitted, 1)), ZOOM_LIMITS[1])
+
+    def within(self, zoom: float) -> float:
+        """Gives the nearest zoom to that one that may be tried."""
+        return min(max(zoom, ZOOM_LIMITS[0]), self.closest)
+
+
+def infer_at_best_zoom(infer_at: Callable[[float], Inference], reach: Reach) -> Inference:
+    """Calls `infer_at` with one zoom after another, and gives the inference at the best."""
+    tried: list[float] = []
+
+    def infer(zoom: float) -> Inference:
+        tried.append(zoom)
+        return infer_at(zoom)
+
+    def settled(inference: Inference) -> Inference:
+        for _ in range(_MOST_RETRIES):
+            size = inference.relative_size or 1.0
+            zoom = reach.within(inference.zoom / size)
+            # Enlarged, leaves pass for fruit, so it takes clear fruit to ask for that.
+            is_doubtful = size < 1 and inference.clear < _FEWEST_CLEAR
+            if is_usual(size) or is_doubtful or zoom == inference.zoom:
+                break
+            inference = infer(zoom)
         return inference
-    probes = [_PROBE_ZOOM] * (full_resolution_zoom >= _PROBE_ZOOM)
-    if full_resolution_zoom >= _FULL_PROBE_TIMES * _PROBE_ZOOM:
-        probes.append(min(full_resolution_zoom, ZOOM_LIMITS[1]))
-    for zoom in probes:
-        if inference.sure < _FEW:
-            closer = infer_at(zoom)
-            too_small_before = (closer.relative_size or 1.0) < _USUAL_SIZES[1]
-            if too_small_before and closer.sure >= _FEW + inference.sure:
-                inference = closer
-    closest = min(max(full_resolution_zoom, _PROBE_ZOOM), ZOOM_LIMITS[1])
-    for _ in range(_MOST_RETRIES):
-        size = inference.relative_size or 1.0
-        zoom = min(max(inference.zoom / size, ZOOM_LIMITS[0]), closest)
-        if _is_usual(size) or inference.sure < _FEWEST_VOTERS or zoom == inference.zoom:
-            break
-        inference = infer_at(zoom)
-    return inference
+
+    first = infer(1.0)
+    if first.relative_size is None:
+        return first
+    if reach.full_resolution * _MOST_ENLARGEMENT < 1:  # it may be a tile of a frame
+        best = settled(infer(reach.within(reach.full_resolution)))
+        best = first if is_usual(first.relative_size) and _is_better(first, best) else best
+    else:
+        best = settled(first)
+    for zoom, is_last_resort in _probes(reach):
+        is_new = all(max(zoom / other, other / zoom) >= _NEW_ZOOM_TIMES for other in tried)
+        if is_new and best.sure < _FEW and not (is_last_resort and best.clear):
+            other = infer(zoom)
+            if other.clear >= max(best.clear, 1):
+                other = settled(other)
+                best = other if _is_better(other, best) else best
+    return best
 
 
+def _probes(reach: Reach) -> list[tuple[float, bool]]:
+    """Zooms to try when little is found, the quickest first, and whether each is a last resort.
+
+    Those are the ones that take many windows and show no more of the picture's detail.
+    """
+    zooms = {reach.fitted / _PROBE_TIMES, reach.fitted, reach.fitted * _PROBE_TIMES}
+    zooms = set(map(reach.within, zooms | {reach.full_resolution}))
+    return [(zoom, zoom > max(reach.fitted, reach.full_resolution)) for zoom in sorted(zooms)]
+
+
+def _is_better(other: Inference, best: Inference) -> bool:
+    """A closer look must find far more, since it also brings the row behind up to size."""
+    if other.zoom < best.zoom:
+        return other.clear > best.clear
+    if not best.clear:
+        return other.clear >= max(_FEWEST_CLEAR, other.sure / 2)
+    return other.sure >= _FEW + best.sure and other.clear >= 2 * best.clear
+
+
+@dataclass
 class FollowingZoom:
     """For a video: one inference a frame, at a zoom that follows the objects' size slowly.
 
     Slowly, so that a gap in the front row does not bring the row behind up to its size.
     """
 
-    def __init__(self, zoom: float, log_size: float = 0.0, voters: float = 0) -> None:
-        self.zoom, self._log_size, self._voters = zoom, log_size, voters
+    zoom: float
+    log_size: float = 0.0
+    """The running mean of the objects' size at zoom 1."""
+    voters: float = 0
+    empty_frames: float = 0
 
     @property
-    def state(self) -> dict[str, float]:
-        """The arguments from which a new one carries on."""
-        return {"zoom": self.zoom, "log_size": self._log_size, "voters": self._voters}
+    def is_due_to_search(self) -> bool:
+        """Whether to try other zooms again, since a pass may begin with sky or a headland."""
+        return not self.voters and self.empty_frames >= _SEARCH_EVERY_FRAMES
 
-    def follow(self, inference: Inference) -> None:
+    def follow(self, inference: Inference, reach: Reach) -> None:
         """Takes in the objects' size in this frame, and sets `zoom` for the next."""
-        if inference.relative_size is None or inference.sure < _FEWEST_VOTERS:
+        if inference.relative_size is None or inference.clear < _FEWEST_CLEAR:
+            self.empty_frames += 1
             return
-        self._voters = min(self._voters + inference.sure, max(_MOST_VOTERS, inference.sure))
+        self.voters = min(self.voters + inference.sure, max(_MOST_VOTERS, inference.sure))
         unzoomed = math.log(inference.relative_size / inference.zoom)
-        self._log_size += (unzoomed - self._log_size) * inference.sure / self._voters
-        size = math.exp(self._log_size)
-        if _is_usual(size):
+        self.log_size += (unzoomed - self.log_size) * inference.sure / self.voters
+        size = math.exp(self.log_size)
+        if is_usual(size):
             self.zoom = 1.0  # the quickest
-        elif not _is_usual(size * self.zoom):
-            self.zoom = min(max(1 / size, ZOOM_LIMITS[0]), _PROBE_ZOOM)
+        elif not is_usual(size * self.zoom):
+            self.zoom = min(reach.within(1 / size), _PROBE_TIMES * max(reach.fitted, 1))
 
 
-def _is_usual(size: float) -> bool:
+def is_usual(size: float) -> bool:
+    """Says whether objects of that many times the usual size need no other zoom."""
     return _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1]

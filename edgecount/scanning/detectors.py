@@ -67,6 +67,10 @@ class Detector(Protocol):
     def state(self) -> Mapping[str, float]:
         """What it has learnt of the pass so far."""
 
+    @property
+    def unfamiliar(self) -> bool | None:
+        """Whether the pass so far is unlike what the model knows, or None if it cannot tell."""
+
 
 class ModelDetector:
     """The `Detector` that runs a model."""
@@ -90,12 +94,19 @@ class ModelDetector:
 
     @property
     def state(self) -> Mapping[str, float]:
-        """The scale that it has settled on."""
+        """The scale that it has settled on, and how familiar the pictures have been."""
         return self._detect.state
+
+    @property
+    def unfamiliar(self) -> bool | None:
+        """The model's verdict on the pass so far."""
+        return self._detect.unfamiliar
 
 
 class GivenDetections:
     """The `Detector` that reads a MOT file."""
+
+    unfamiliar = None
 
     def __init__(self, path: Path, threshold: float | None = None) -> None:
         """`threshold` is the least score that would count in one photo."""

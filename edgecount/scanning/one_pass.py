@@ -177,6 +177,7 @@ class Scan:
             dropped=source.dropped,
             gaps=source.gaps,
             classes=by_class_name(classes, self._by_class),
+            unfamiliar=self._detector.unfamiliar,
         )
         if not self._recorder:
             return result

@@ -95,7 +95,7 @@ class PassRecorder:
         if frame.number > self._last_look.frame:
             flaw = None if frame.bgr is None else flaw_of(frame.bgr, self._mask)
             along = max(moved.real, moved.imag, key=abs)
-            self._last_look = Look(frame.number, self._last_s, along, flaw)
+            self._last_look = Look(frame.number, self._last_s, along, flaw, step.found.unfamiliar)
             self._changes.looks.append(self._last_look)
 
     def _add_keyframe(self, step: Step) -> None:

@@ -43,6 +43,8 @@ class ScanResult(Result):
         dropped: Frames of a camera that a newer one replaced before they were counted.
         gaps: The times in which a camera saw nothing.
         classes: The count of each class.
+        unfamiliar: Whether the pictures are unlike those that the model learnt from, so that the
+            count may be far out. None if the model cannot tell, or the detections were given.
     """
 
     source: str
@@ -57,6 +59,7 @@ class ScanResult(Result):
     dropped: int
     gaps: list[Gap]
     classes: dict[str, int]
+    unfamiliar: bool | None = None
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "ScanResult":

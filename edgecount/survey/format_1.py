@@ -32,6 +32,7 @@ def view_as_format_2(database: sqlite3.Connection) -> None:
         """PRAGMA temp_store = MEMORY;
         CREATE TEMP VIEW fruit AS
             SELECT *, NULL AS size_px, NULL AS relative_depth, NULL AS left_out FROM main.fruit;
+        CREATE TEMP VIEW looks AS SELECT *, NULL AS unfamiliar FROM main.looks;
         CREATE TEMP TABLE settings (pass, run, settings);"""
     )
     with database:

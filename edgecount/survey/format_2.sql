@@ -3,6 +3,7 @@
 ALTER TABLE fruit ADD COLUMN size_px REAL;
 ALTER TABLE fruit ADD COLUMN relative_depth REAL;
 ALTER TABLE fruit ADD COLUMN left_out TEXT;
+ALTER TABLE looks ADD COLUMN unfamiliar INTEGER;
 
 CREATE TABLE settings (
     pass INTEGER NOT NULL, run INTEGER NOT NULL, settings TEXT NOT NULL, PRIMARY KEY (pass, run)

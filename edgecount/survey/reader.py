@@ -35,6 +35,8 @@ class PassRecord:
     look_s: np.ndarray
     moved: np.ndarray
     flaws: np.ndarray
+    unfamiliar: np.ndarray
+    """For each look 1 or 0, or NaN if the model could not tell."""
     gaps: list[Gap]
     problems: list[str]
 
@@ -120,6 +122,7 @@ def _pass(
         look_s=np.array([look.time_s for look in looks]),
         moved=np.array([look.moved for look in looks]),
         flaws=np.array([look.flaw or "" for look in looks]),
+        unfamiliar=np.array([look.unfamiliar for look in looks], float),
         gaps=select_records(survey, Gap, "gaps WHERE pass = ?", pass_id),
         problems=problems + [f"its {note['text']}" for note in notes],
     )

@@ -63,6 +63,7 @@ class Look(NamedTuple):
     moved: float
     """How far the scene had gone by, in widths of the picture."""
     flaw: str | None
+    unfamiliar: bool | None = None
 
 
 class Keyframe(NamedTuple):

@@ -27,10 +27,11 @@ CREATE TABLE fruit (
     PRIMARY KEY (pass, track)
 ) WITHOUT ROWID;
 
--- About five frames a second: how far the scene had moved, in picture widths, and any flaw.
+-- About five frames a second: how far the scene had moved, in picture widths, any flaw, and
+-- whether the pictures were unfamiliar to the model, which is NULL if it could not tell.
 CREATE TABLE looks (
     pass INTEGER NOT NULL, frame INTEGER NOT NULL, time_s REAL NOT NULL,
-    moved REAL NOT NULL, flaw TEXT, PRIMARY KEY (pass, frame)
+    moved REAL NOT NULL, flaw TEXT, unfamiliar INTEGER, PRIMARY KEY (pass, frame)
 ) WITHOUT ROWID;
 
 CREATE TABLE gaps (

@@ -46,6 +46,12 @@ class CameraWatch:
         if self.flaw not in _BLIND_ADVICE:
             self._clear_s = time.monotonic()
 
+    @property
+    def sees_unfamiliar(self) -> bool:
+        """Whether its last pictures, though fit to count in, are unlike what the model knows."""
+        step = None if self.live.camera.fault or self.flaw in _BLIND_ADVICE else self.live.latest
+        return bool(step and step.found.unfamiliar)
+
     def alarm(self) -> Alarm | None:
         """Gives what the driver must be told about it now, if anything."""
         camera, the_camera, flaw = self.live.camera, f"The {self.label}", self.flaw

@@ -205,6 +205,12 @@ class Service:
             found.append(f"GPS: {self._gps.fault or 'no fix yet'}.")
         if free_mb(self.survey_folder.folder) < NO_KEYFRAMES_BELOW_MB:
             found.append("The disk is nearly full, so no pictures are kept.")
+        found += [
+            f"The {watch.label}'s pictures are unfamiliar to the model, so the count may be far"
+            " out. Tell the engineer."
+            for watch in self._watches
+            if watch.sees_unfamiliar
+        ]
         return found
 
     def status(self) -> dict[str, Any]:
@@ -243,4 +249,5 @@ def _camera_status(watch: CameraWatch) -> dict[str, Any]:
         "frames": live.latest.frame.number if live.latest else 0,
         "dropped": live.camera.dropped,
         "flaw": watch.flaw,
+        "unfamiliar": watch.sees_unfamiliar,
     }

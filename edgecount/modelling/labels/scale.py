@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecount.modelling.labels.dataset import Dataset
+from edgecount.modelling.labels.dataset import Dataset, LabelledPhoto
 from edgecount.modelling.labels.density import neighbour_distances
 from edgecount.runtime.framing import natural_scale
+from edgecount.runtime.zoom import is_usual
 
 BEST_PX, SMALLEST_PX = 24.0, 10.0
 
@@ -28,11 +29,20 @@ class Scale(NamedTuple):
 
 
 def front_size(sizes_px: np.ndarray) -> float:
-    """Gives the size that `networks.edge_trunk.vote_on_scene_size` estimates.
+    """Gives the size that `networks.front_row` estimates.
 
     Larger objects weigh more.
     """
     return math.exp(np.average(np.log(sizes_px), weights=sizes_px**2))
+
+
+def photo_scale(photo: LabelledPhoto, scale: Scale, input_wh: tuple[int, int]) -> float:
+    """Gives what a photo is enlarged by: as all others, unless its objects are of another size."""
+    fitted = scale.zoom * natural_scale(photo.size_wh, input_wh)
+    if photo.sizes_px is None or not len(photo.sizes_px):
+        return fitted
+    size = fitted * front_size(photo.sizes_px) / scale.size_px
+    return fitted if is_usual(size) else fitted / size
 
 
 def scale_of(samples: Dataset, input_wh: tuple[int, int], zoom: float | None = None) -> Scale:
@@ -46,7 +56,10 @@ def scale_of(samples: Dataset, input_wh: tuple[int, int], zoom: float | None = N
     ]
     boxes = [s.sizes_px * fit for s, fit in pairs if s.sizes_px is not None]
     if boxes:
-        size_px = front_size(np.concatenate(boxes))
+        of_photos = np.array([front_size(sizes) for sizes in boxes])
+        middle = np.quantile(np.repeat(of_photos, list(map(len, boxes))), 0.5, method="lower")
+        alike = [sizes for sizes in boxes if is_usual(front_size(sizes) / middle)]
+        size_px = front_size(np.concatenate(alike))  # a few close-ups have no say
     else:
         gaps = np.concatenate([[], *(neighbour_distances(s.points_xy) * fit for s, fit in pairs)])
         gaps = gaps[np.isfinite(gaps) & (gaps > 0)]

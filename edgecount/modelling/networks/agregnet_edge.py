@@ -17,10 +17,10 @@ class AgRegNetEdge(Network):
 
     pretrained_source = PRETRAINED_SOURCE
 
-    def __init__(self, attention: bool = True, gate: bool = True) -> None:
+    def __init__(self, usual_size_px: float, attention: bool = True, gate: bool = True) -> None:
         super().__init__()
         self.gate = gate
-        self.trunk = EdgeTrunk(attention, deep=False)
+        self.trunk = EdgeTrunk(attention, deep=False, usual_size_px=usual_size_px)
         self.head = nn.Conv2d(FEATURES, 1 + gate, 3, padding=1)
         nn.init.constant_(self.head.get_parameter("bias"), RARE_LOGIT)
 

@@ -16,6 +16,17 @@ def conv_block(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> n
     )
 
 
+class Votes(NamedTuple):
+    """What each part of a picture says of the front row's size. Sizes are as in `Maps`."""
+
+    fruit: Tensor
+    """(N, 2, H / 8, W / 8): the logit that a counted object is here, and its size."""
+    foliage: Tensor
+    """(N, 2, H / 32, W / 32): the logit that this cell can tell, and the size that it suggests."""
+    features: Tensor
+    """(N, C, H / 8, W / 8): the encoder's, which still show colour and texture."""
+
+
 class Maps(NamedTuple):
     """A density network's outputs. Sizes are logarithms of size over the model's usual size."""
 
@@ -23,8 +34,7 @@ class Maps(NamedTuple):
     """(N, 1, H / stride, W / stride), in objects a cell."""
     gate_logit: Tensor | None = None
     """The same shape; the paper's segmentation map before its sigmoid."""
-    votes: Tensor | None = None
-    """(N, 2, H / 8, W / 8): the logit that a counted object is here, and its size."""
+    votes: Votes | None = None
     scene_size: Tensor | None = None
     """(N, 1, 1, 1): the size of the front row's objects."""
 

@@ -11,6 +11,7 @@ from edgecount.modelling.networks.base import (
     IMAGENET_MEAN_BGR,
     IMAGENET_STD_BGR,
     Network,
+    Votes,
     conv_block,
 )
 from edgecount.modelling.networks.edge_trunk import (
@@ -30,7 +31,7 @@ class BoxMaps(NamedTuple):
     """(N, 2, H, W): from the cell's centre to the object's, in cells."""
     size: Tensor
     """(N, 2, H, W): the logarithms of width and height over the model's usual size."""
-    votes: Tensor | None = None
+    votes: Votes | None = None
     scene_size: Tensor | None = None
 
 
@@ -92,9 +93,9 @@ class CenterNetEdge(Network):
 
     pretrained_source = PRETRAINED_SOURCE
 
-    def __init__(self, classes: int, attention: bool = True) -> None:
+    def __init__(self, usual_size_px: float, classes: int, attention: bool = True) -> None:
         super().__init__()
-        self.trunk = EdgeTrunk(attention, deep=True)
+        self.trunk = EdgeTrunk(attention, deep=True, usual_size_px=usual_size_px)
         self.heat = nn.Conv2d(FEATURES, classes, 3, padding=1)
         nn.init.constant_(self.heat.get_parameter("bias"), RARE_LOGIT)
         self.box = nn.Conv2d(FEATURES, 4, 3, padding=1)

@@ -1,7 +1,7 @@
 """The edge networks' encoder and decoder, from operators that TensorRT fuses.
 
 Fruit of the row behind differs from the front row's mainly by size, but the camera's distance is
-unknown. So every fruit votes on the front row's size, and the decoder is told how each one
+unknown. So fruit and foliage vote on the front row's size, and the decoder is told how each fruit
 compares with that. The vote takes the place of CBAM's mean and maximum in the channel attention:
 those change with the crop and the padding, and it does not.
 """
@@ -15,14 +15,13 @@ from torch.nn import functional as F
 
 from edgecount.common.pictures import PAD_GREY
 from edgecount.modelling.networks.attention import SpatialAttention
-from edgecount.modelling.networks.base import conv_block
+from edgecount.modelling.networks.base import Votes, conv_block
+from edgecount.modelling.networks.front_row import front_row_size
 
 PRETRAINED_SOURCE = "mobilenetv4_conv_small.e2400_r224_in1k"
 DEEP_BLOCKS = ("trunk.backbone.2.4.", "trunk.backbone.2.5.")
 FEATURES = 16
 RARE_LOGIT = -3.0  # most cells are empty, and training is steadier when it starts out so
-
-_EMPTY_SCENE_VOTES = 0.05  # pulls a picture with no fruit to the usual size, away from 0 / 0
 
 
 class Features(NamedTuple):
@@ -30,7 +29,7 @@ class Features(NamedTuple):
 
     stride4: Tensor
     stride8: Tensor
-    votes: Tensor | None
+    votes: Votes | None
     scene_size: Tensor | None
 
 
@@ -55,21 +54,13 @@ def _backbone(pretrained: bool, deep: bool) -> nn.ModuleList:
     return nn.ModuleList([nn.Sequential(stem, norm, first), second, third, fourth])
 
 
-def vote_on_scene_size(votes: Tensor) -> Tensor:
-    """Gives the mean size, weighted by area and confidence squared so that the front row wins."""
-    size = votes[:, 1:].clamp(-2.0, 2.0)
-    weight = (torch.sigmoid(votes[:, :1]) * size.exp()).square()
-    total = weight.sum((2, 3), keepdim=True) + _EMPTY_SCENE_VOTES
-    return (weight * size).sum((2, 3), keepdim=True) / total
-
-
 class EdgeTrunk(nn.Module):
     """The backbone and the light decoder that both edge networks share."""
 
-    def __init__(self, attention: bool, deep: bool) -> None:
+    def __init__(self, attention: bool, deep: bool, usual_size_px: float) -> None:
         """`deep` keeps two more blocks, for a tenth more time. Only boxes gain by them."""
         super().__init__()
-        self.attention, self._deep = attention, deep
+        self.attention, self._deep, self._usual_size_px = attention, deep, usual_size_px
         self.backbone = _backbone(False, deep)
         self.lateral32, self.lateral16 = conv_block(128, 48), conv_block(96, 48)
         self.lateral8, self.lateral4 = conv_block(64, 48), conv_block(32, FEATURES)
@@ -82,6 +73,9 @@ class EdgeTrunk(nn.Module):
             self.vote.get_parameter("bias").data = torch.tensor([RARE_LOGIT, 0.0])
             self.compare = nn.Conv2d(1, 48, 1, bias=False)
             self.channel = nn.Sequential(nn.Conv2d(1, 16, 1), nn.ReLU(), nn.Conv2d(16, 48, 1))
+            self.foliage = nn.Conv2d(128, 2, 3, padding=1)
+            for parameter in self.foliage.parameters():
+                nn.init.zeros_(parameter)
 
     def load_pretrained(self) -> None:
         """Downloads the backbone's ImageNet weights, and starts from them."""
@@ -101,14 +95,15 @@ class EdgeTrunk(nn.Module):
         c4 = self.backbone[0](bgr - PAD_GREY)
         c8 = self.backbone[1](c4)
         c16 = self.backbone[2](c8)
-        p16 = _doubled(self.lateral32(self.backbone[3](c16))) + self.lateral16(c16)
+        c32 = self.backbone[3](c16)
+        p16 = _doubled(self.lateral32(c32)) + self.lateral16(c16)
         p8 = self.fuse8(_doubled(p16) + self.lateral8(c8))
         votes = None
         if self.attention:
-            votes = self.vote(p8).float()
+            votes = Votes(self.vote(p8).float(), self.foliage(c32).float(), c8)
             if scene_size is None:
-                scene_size = vote_on_scene_size(votes)
-            against_scene = self.compare(votes[:, 1:].detach() - scene_size)
+                scene_size = front_row_size(votes, self._usual_size_px)
+            against_scene = self.compare(votes.fruit[:, 1:].detach() - scene_size)
             p8 = F.relu(self.mix8(p8) + against_scene) * torch.sigmoid(self.channel(scene_size))
             p8 = self.spatial(p8)
         else:

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from edgecount.modelling.networks.base import Network
-from edgecount.modelling.training.crops import Crop, Crops
+from edgecount.modelling.training.crop import Crop
+from edgecount.modelling.training.crops import Crops
 from edgecount.modelling.training.losses import vote_loss
 from edgecount.modelling.training.settings import TrainingSettings
 

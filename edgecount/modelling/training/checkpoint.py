@@ -15,7 +15,8 @@ from edgecount.common.errors import EdgecountError
 from edgecount.common.files import write_whole
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 had no foliage vote in the edge networks, which then begins as it does in a new run."""
 
 _DIGESTS = ("data", "labels")
 
@@ -74,12 +75,19 @@ class Checkpoint:
             ) from error
         self._check_same_run(header)
         for part, module in self.modules.items():
-            module.load_state_dict(parts[part])
+            module.load_state_dict(module.state_dict() | parts[part])
+        saved = {
+            id(w)
+            for name, w in self.modules["network"].named_parameters()
+            if name in parts["network"]
+        }
         for part, optimiser in self.optimisers.items():
+            weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+            places = [place for place, weight in enumerate(weights) if id(weight) in saved]
             state: dict[int, dict[str, Tensor]] = defaultdict(dict)
             for key, value in parts[part].items():
                 index, name = key.split("/")
-                state[int(index)][name] = value
+                state[places[int(index)]][name] = value
             optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(state)})
         return TrainingState(**header["progress"])
 

@@ -12,7 +12,8 @@ from edgecount.modelling.labels.density import (
     segmentation_map,
 )
 from edgecount.modelling.networks.base import Network
-from edgecount.modelling.training.crops import Crop, Crops
+from edgecount.modelling.training.crop import Crop
+from edgecount.modelling.training.crops import Crops
 from edgecount.modelling.training.losses import density_loss
 from edgecount.modelling.training.recipes import DensityLoss
 from edgecount.modelling.training.settings import TrainingSettings

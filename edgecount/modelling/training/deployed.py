@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from edgecount.modelling.networks.base import Votes
+
 _MAP_STRIDE = 4
+_LEAST_WEIGHT = 1e-4
 
 
 class _Deployed(nn.Module):
@@ -23,8 +26,18 @@ class _Deployed(nn.Module):
         raise NotImplementedError
 
 
-def _size_output(scene_size: Tensor | None) -> dict[str, Tensor]:
-    return {} if scene_size is None else {"relative_size": scene_size.exp()}
+def _weighted_mean(features: Tensor, logits: Tensor) -> Tensor:
+    weights = torch.sigmoid(logits).square()
+    return (features * weights).sum((2, 3)) / (weights.sum((2, 3)) + _LEAST_WEIGHT)
+
+
+def _scene_outputs(votes: Votes | None, scene_size: Tensor | None) -> dict[str, Tensor]:
+    """The front row's size, and how its fruit and the foliage look, from a network that votes."""
+    if votes is None or scene_size is None:
+        return {}
+    fruit = _weighted_mean(votes.features, votes.fruit[:, :1])
+    foliage = _weighted_mean(F.avg_pool2d(votes.features, 4), votes.foliage[:, :1])
+    return {"relative_size": scene_size.exp(), "appearance": torch.concat([fruit, foliage])}
 
 
 class DeployedDensity(_Deployed):
@@ -36,7 +49,7 @@ class DeployedDensity(_Deployed):
         density, cell = maps.density, _MAP_STRIDE * maps.density.shape[2] // planes.shape[2]
         if cell > 1:
             density = F.avg_pool2d(density, cell) * cell**2
-        return {"raw_density": density} | _size_output(maps.scene_size)
+        return {"raw_density": density} | _scene_outputs(maps.votes, maps.scene_size)
 
 
 class DeployedDetector(_Deployed):
@@ -54,7 +67,7 @@ class DeployedDetector(_Deployed):
         peaks = torch.where(hottest < F.max_pool2d(hottest, 3, 1, 1), 0.0, hottest)
         size = maps.size.clamp(-4.0, 4.0).exp() * self._usual_size_px
         outputs = {"heat": heat, "peaks": peaks, "boxes": torch.cat([maps.offset, size], 1)}
-        return outputs | _size_output(maps.scene_size)
+        return outputs | _scene_outputs(maps.votes, maps.scene_size)
 
 
 class DeployedMatcher(_Deployed):

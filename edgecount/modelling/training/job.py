@@ -29,7 +29,7 @@ from edgecount.runtime.model import CARD_NAME, open_model
 _log = logging.getLogger(__name__)
 
 _CURVE_BATCHES = 2
-_MAY_BE_NEW = ("head.", "heat.", "box.", "coarse_box.", *DEEP_BLOCKS)
+_MAY_BE_NEW = ("head.", "heat.", "box.", "coarse_box.", "trunk.foliage.", *DEEP_BLOCKS)
 
 
 def train_model(

@@ -156,6 +156,9 @@ class MatcherTask:
         best = max(_THRESHOLDS, key=lambda threshold: _metrics(scored, threshold)["pair_f1"] or 0)
         return Readout(threshold=best), network
 
+    def familiar(self, graph: bytes, card: Card) -> None:
+        """Gives nothing, since a matcher sees only what a detector has already judged."""
+
     def score_start(self, start: str) -> None:
         """Gives nothing: a matcher's threshold is fitted anew, so its start does not compare."""
 

@@ -21,6 +21,7 @@ from edgecount.modelling.training.box_objective import BoxObjective
 from edgecount.modelling.training.crops import Crops
 from edgecount.modelling.training.density_objective import DensityObjective
 from edgecount.modelling.training.deployed import DeployedDensity, DeployedDetector
+from edgecount.modelling.training.familiar import measure_familiar
 from edgecount.modelling.training.fit import fit_readout
 from edgecount.modelling.training.loop import Objective
 from edgecount.modelling.training.recipes import density_recipe
@@ -28,7 +29,7 @@ from edgecount.modelling.training.settings import TrainingSettings
 from edgecount.modelling.training.splits import split
 from edgecount.modelling.training.task import Validation
 from edgecount.runtime.backends.ort import OnnxRuntimeBackend
-from edgecount.runtime.card import Card, Readout
+from edgecount.runtime.card import Card, Familiar, Readout
 from edgecount.runtime.counter import Counter
 from edgecount.sources.photos import read_photo
 
@@ -42,12 +43,12 @@ class PhotoTask:
         splits = self._splits = split(sources, settings.classes, settings.kind)
         self._settings, self._detects = settings, settings.arch.startswith("centernet")
         self._classes = self._checked_classes(splits.train + splits.fit)
-        self.network = create_network(
-            settings.arch, settings.attention, settings.gate, len(self._classes)
-        )
         scale = scale_of(splits.train, settings.size, settings.zoom)
+        self.network = create_network(
+            settings.arch, settings.attention, settings.gate, len(self._classes), scale.size_px
+        )
         self._usual_size_px, self._recipe = scale.size_px, density_recipe(settings, scale.size_px)
-        self.objective = self._objective(Crops(splits.train, settings, scale))
+        self.objective = self._objective(Crops(splits.train, settings, scale, splits.shares))
         self.set_aside_objective = self._objective(Crops(splits.fit, settings, scale))
         self.digests = {"data": splits.digest, "labels": splits.labels_digest}
         self.record: dict[str, Any] = {
@@ -100,6 +101,11 @@ class PhotoTask:
         # One or two photos give a wilder threshold than the bias of photos that it has learnt.
         more = train[:: max(1, len(train) // _FEWEST_FIT)][: max(0, _FEWEST_FIT - len(fit))]
         return fit_readout(network, card, fit[:: 1 + len(fit) // _MOST_FIT] + more)
+
+    def familiar(self, graph: bytes, card: Card) -> Familiar | None:
+        """Measures what the training photos look like to the graph."""
+        with Counter(card, OnnxRuntimeBackend(graph, "fp32")) as counter:
+            return measure_familiar(counter, self._splits.fit + self._splits.train)
 
     def score_start(self, start: str) -> Metrics:
         """Scores the points of the model that the run started from, on the validation photos."""

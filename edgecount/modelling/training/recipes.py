@@ -30,10 +30,24 @@ class DensityLoss:
     sigma_bounds_px: tuple[float, float]
 
 
-_DENSITY_LOSSES = {
-    "paper": DensityLoss(0.01, 0.0, (2.5, 5.0)),
-    "edge": DensityLoss(0.005, 0.002, (2.5, 3.5)),
+@dataclass(frozen=True)
+class Variety:
+    """The share of crops that get each change, besides those that every recipe makes."""
+
+    near_fruit: float = 0.0
+    shaded_fruit: float = 0.0
+    clutter: float = 0.0
+    other_light: float = 0.0
+
+
+_VARIETIES = {
+    "paper": Variety(),
+    "edge": Variety(near_fruit=0.12, clutter=0.1),
+    "world": Variety(near_fruit=0.12, shaded_fruit=0.25, clutter=0.3, other_light=0.6),
 }
+
+_PAPER_LOSS = DensityLoss(0.01, 0.0, (2.5, 5.0))
+_EDGE_LOSS = DensityLoss(0.005, 0.002, (2.5, 3.5))
 
 _EDGE = Optimisation(3e-3, 0.05, None, 200, muon=True)
 _PAPERS = {
@@ -48,11 +62,18 @@ def density_recipe(settings: TrainingSettings, size_px: float) -> DensityLoss:
 
     The bounds on sigma grow with the objects. They cannot shrink, since a cell is 4 px.
     """
-    recipe, growth = _DENSITY_LOSSES[settings.recipe], min(max(size_px / BEST_PX, 1), 1.6)
+    recipe = _PAPER_LOSS if settings.recipe == "paper" else _EDGE_LOSS
+    growth = min(max(size_px / BEST_PX, 1), 1.6)
     low, high = (round(growth * bound, 1) for bound in recipe.sigma_bounds_px)
     return replace(recipe, sigma_bounds_px=(low, high))
 
 
 def optimisation(settings: TrainingSettings) -> Optimisation:
     """Gives the optimiser's settings for that network and recipe."""
-    return _EDGE if settings.recipe == "edge" else _PAPERS[settings.arch.removesuffix("-edge")]
+    usual = _PAPERS[settings.arch.removesuffix("-edge")] if settings.recipe == "paper" else _EDGE
+    return replace(usual, learning_rate=settings.learning_rate or usual.learning_rate)
+
+
+def variety(settings: TrainingSettings) -> Variety:
+    """Gives how the recipe changes its crops."""
+    return _VARIETIES[settings.recipe]

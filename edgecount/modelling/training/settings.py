@@ -23,6 +23,8 @@ class TrainingSettings:
     size: tuple[int, int] = defaults.INPUT_WH
     crop: int = 256
     batch: int = 12
+    learning_rate: float | None = None
+    """In place of the recipe's."""
     seed: int = defaults.SEED
     zoom: float | None = None
     classes: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ class Splits:
     """A run's photos by their purpose. Each source has its own validation set."""
 
     train: Dataset = field(default_factory=list)
+    shares: list[float] = field(default_factory=list)
+    """How often each of `train` is used. A source gets the square root of its objects."""
     fit: Dataset = field(default_factory=list)
     validation: dict[str, Dataset] = field(default_factory=dict)
 
@@ -85,6 +88,8 @@ def split(
         splits.validation[name] = given
         train, fit = set_aside(samples, _FIT_SHARE, copies)
         splits.train += train
+        objects = sum(len(sample.points_xy) for sample in train)
+        splits.shares += [math.sqrt(objects + len(train)) / len(train)] * len(train)
         splits.fit += fit
     if any(sample.model_labelled for samples in splits.validation.values() for sample in samples):
         _log.warning("Some validation labels are a model's own, which flatters the score.")

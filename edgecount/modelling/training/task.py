@@ -11,7 +11,7 @@ from torch import nn
 from edgecount.modelling.evaluation.scores import Metrics
 from edgecount.modelling.networks.base import Network
 from edgecount.modelling.training.loop import Objective
-from edgecount.runtime.card import Card, Readout
+from edgecount.runtime.card import Card, Familiar, Readout
 
 
 class Validation(NamedTuple):
@@ -41,6 +41,9 @@ class Task(Protocol):
 
     def fit(self, network: onnx.ModelProto, card: Card) -> tuple[Readout, onnx.ModelProto]:
         """Fits the read-out, and gives it and the whole graph with it."""
+
+    def familiar(self, graph: bytes, card: Card) -> Familiar | None:
+        """Measures what the training data looks like to the graph, if it can tell."""
 
     def score_start(self, start: str) -> Metrics | None:
         """Scores the model that the run started from, as far as it compares with the new one."""

@@ -24,6 +24,7 @@ def _count_file(model: WorkerModel, path: Path, zoom: float | None) -> dict[str,
     return {name: values.tolist() for name, values in arrays.items() if values is not None} | {
         "density_sum": found.density.total if found.density else None,
         "size_px": found.size_px,
+        "strangeness": found.strangeness,
         "size_wh": size_wh,
         "doubtful": doubtful,
         "flaw": flaw,
@@ -40,6 +41,7 @@ def _as_photo_count(result: dict[str, Any]) -> PhotoCount:
         np.reshape(result["boxes_xyxy"], (-1, 4)) if boxes else None,
         np.array(result["class_ids"], int) if boxes else None,
         result["size_px"],
+        result["strangeness"],
     )
     return PhotoCount(found, tuple(result["size_wh"]), result["doubtful"], result["flaw"])
 
