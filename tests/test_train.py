@@ -138,7 +138,9 @@ def test_labels_follow_the_pixels_through_every_augmentation(size_wh, monkeypatc
     cv2.imwrite("dot.png", dots(point, size_wh, size_wh[0] / 80))
     settings = TrainingSettings(recipe="paper", size=(256, 192), crop=128, batch=40)
     batch = crops_of([LabelledPhoto(Path("dot.png"), size_wh, point)], settings).batch(0)
-    inside = [c for c in batch if len(c.points_xy) and np.abs(c.points_xy - 64).max() < 36]
+    inside = [
+        c for c in batch if len(c.points_xy) and (abs(c.points_xy - 64) + c.sizes_px / 2).max() < 56
+    ]
     assert len(inside) > 5
     for crop in inside:
         moments = cv2.moments(crop.bgr[..., 2] - crop.bgr[..., 1])
@@ -196,7 +198,8 @@ def test_a_detector_learns_two_classes_from_a_shipped_model_offline(run, orchard
         labels.write_text(json.dumps(coco))
     assert "2 classes (apple, plum)" in run("train", "two", "--out", "run", *SMALL).err
     detector = ["--arch", "centernet-edge", "--steps", 200]
-    result = run("train", "two", "--out", "run", *detector, *SMALL[:-1], "--json").record
+    crops_with_context = ["--size", "192x128", "--crop", 128, "--batch", 3]
+    result = run("train", "two", "--out", "run", *detector, *crops_with_context, "--json").record
     assert min(result["ap50 apple"], result["ap50 plum"]) > 0.8
     assert open_model("run").card.credit == open_model("apple").card.credit
     assert Path("run/validation/precision-recall.png").exists()

@@ -14,7 +14,7 @@ from benchmarks.programs import until
 from edgecount import api
 from edgecount.export.graph import with_card
 from edgecount.runtime.card import Familiar, Spread
-from edgecount.runtime.familiarity import PassFamiliarity, strangeness
+from edgecount.runtime.familiarity import Impression, PassFamiliarity
 from edgecount.runtime.graph_edit import GraphEdit
 from edgecount.runtime.model import open_model, save_model
 from edgecount.synthetic.surveyed_block import SimulatedBlock
@@ -106,5 +106,12 @@ def test_a_headland_or_one_odd_frame_does_not_condemn_a_pass():
 def test_where_nothing_is_found_the_foliage_is_judged():
     spread = Spread(mean=[0], deviation=[1], limit=2)
     familiar, odd_fruit = Familiar(fruit=spread, foliage=spread), np.array([[5.0], [1.0]])
-    assert strangeness(odd_fruit, 0, familiar) == 0.5
-    assert strangeness(odd_fruit, 50, familiar) > 2
+    assert Impression(odd_fruit, 0, 1).strangeness(familiar) == 0.5
+    assert Impression(odd_fruit, 50, 1).strangeness(familiar) > 2
+
+
+def test_a_model_that_hesitates_is_lost_sooner():
+    spread = Spread(mean=[0], deviation=[1], limit=2)
+    familiar, usual = Familiar(fruit=spread, foliage=spread), np.ones((2, 1))
+    lost = [Impression(usual, 50, many).strangeness(familiar) > 1 for many in (1.3, 3)]
+    assert lost == [False, True]

@@ -30,7 +30,7 @@ def search(true_size, objects, reach):
     [
         (1.2, Reach(1, 6), [1]),
         (0.5, FRAME, [1, 2]),
-        (2.0, FRAME, [1, 0.5]),
+        (2.0, FRAME, [1, 0.65]),
         (0.2, Reach(1, 6), [1, 1 / 3, 3, 5]),
     ],
 )
@@ -74,10 +74,10 @@ def test_near_fruit_in_a_farther_look_does_not_replace_a_light_row():
 def test_a_videos_zoom_follows_the_fruit_but_not_a_short_gap():
     following = FollowingZoom(2.0)
     following.follow(seen(30, 1.0, 0.5), FRAME)
-    for size, frames, zoom in [(2.0, 200, 0.5), (0.8, 30, 0.5), (1.0, 600, 1.0)]:
+    for size, frames, zoom in [(2.0, 200, 0.65), (0.8, 30, 0.65), (1.0, 600, 1.0)]:
         for _ in range(frames):
             following.follow(seen(30, size * following.zoom, following.zoom), FRAME)
-        assert following.zoom == zoom
+        assert following.zoom == pytest.approx(zoom)
 
 
 def test_a_video_is_searched_again_until_it_has_shown_fruit():

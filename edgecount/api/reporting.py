@@ -170,6 +170,8 @@ def _demo(
     _log.info("The block is synthetic. Its motion, GPS and hand counts are simulated.")
     survey, hand_counts = out / "synthetic-block.sqlite", out / "simulated-hand-counts.csv"
     with Counter.load(defaults.SCAN_MODEL, backend) as counter:
+        # Drawn trees are unlike any orchard, and the page already says that they are drawn.
+        counter.card = counter.card.model_copy(update={"familiar": None})
         survey_demo_block(counter, survey, hand_counts, progress)
     return replace(
         request,

@@ -38,7 +38,7 @@ class Spread(_Record):
     mean: list[float]
     deviation: list[PositiveFloat]
     limit: PositiveFloat
-    """The root mean square of deviations from the mean, past which a picture is unfamiliar."""
+    """The distance, as `familiarity.Impression` gives it, past which a picture is unfamiliar."""
 
 
 class Familiar(_Record):

@@ -12,7 +12,7 @@ from edgecount.runtime import decode, framing
 from edgecount.runtime.backends.base import Backend, Outputs
 from edgecount.runtime.backends.choose import open_backend
 from edgecount.runtime.card import Card
-from edgecount.runtime.familiarity import strangeness
+from edgecount.runtime.familiarity import Impression
 from edgecount.runtime.model import open_model
 from edgecount.runtime.result import Found
 from edgecount.runtime.runner import Runner
@@ -132,8 +132,11 @@ class Counter(Runner):
         sure = int((found.scores >= threshold).sum())
         clear = int((found.scores >= min(CLEAR_TIMES * threshold, (1 + threshold) / 2)).sum())
         size = outputs["relative_size"].item() if "relative_size" in outputs else None
-        appearance = outputs["appearance"].copy() if "appearance" in outputs else None
         found = replace(found, size_px=card.usual_size_px * (size or 1) / scale)
-        if card.familiar and appearance is not None:
-            found = replace(found, strangeness=strangeness(appearance, sure, card.familiar))
-        return Inference(found, sure, clear, zoom, size, appearance)
+        impression = None
+        if "appearance" in outputs:
+            hesitation = (np.count_nonzero(outputs["peaks"] >= threshold / 2) + 2) / (clear + 1)
+            impression = Impression(outputs["appearance"].copy(), sure, float(hesitation))
+            if card.familiar:
+                found = replace(found, strangeness=impression.strangeness(card.familiar))
+        return Inference(found, sure, clear, zoom, size, impression)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,27 +15,43 @@ ADVICE = (
 UNFAMILIAR_SHARE = 0.25
 """A pass or a report is unfamiliar if this much of its fruit was counted in unfamiliar pictures."""
 
-FEWEST_OBJECTS = 3
-"""With fewer, the fruit's appearance is mostly chance, and the foliage is judged in its place."""
-
+_FEWEST_OBJECTS = 3
 _CHANCE_OBJECTS = 3.0  # the mean of this many fruit varies as much by chance as by the orchard
 _RECENT_OBJECTS = 1000  # in a video's running mean: about 20 frames
 
 
-def distance(appearance: np.ndarray, spread: Spread, objects: float = math.inf) -> float:
-    """Gives how many deviations these features are from the usual, as a root mean square.
+class Impression(NamedTuple):
+    """How one picture struck a model."""
 
-    It allows for their being the mean of only so many `objects`.
-    """
-    deviations = (appearance - spread.mean) / spread.deviation
-    return math.sqrt(np.square(deviations).mean() / (1 + _CHANCE_OBJECTS / objects))
+    appearance: np.ndarray
+    """The graph's output of that name: the mean features of the fruit, and of the foliage."""
+    objects: int
+    hesitation: float
+    """The peaks over half the threshold, for each clear one. A lost model has many."""
+
+    @property
+    def shows_fruit(self) -> bool:
+        """Whether it has enough fruit to be judged by. If not, it is judged by its foliage."""
+        return self.objects >= _FEWEST_OBJECTS
+
+    def fruit_distance(self, usual: Spread) -> float:
+        """Gives how far its fruit is from the usual, allowing for the chance in a mean of few."""
+        by_chance = math.sqrt(1 + _CHANCE_OBJECTS / self.objects)
+        return self.hesitation * _deviations(self.appearance[0], usual) / by_chance
+
+    def foliage_distance(self, usual: Spread) -> float:
+        """Gives how far its foliage is from the usual."""
+        return _deviations(self.appearance[1], usual)
+
+    def strangeness(self, familiar: Familiar) -> float:
+        """Gives a number that is over 1 for an unfamiliar picture."""
+        if self.shows_fruit:
+            return self.fruit_distance(familiar.fruit) / familiar.fruit.limit
+        return self.foliage_distance(familiar.foliage) / familiar.foliage.limit
 
 
-def strangeness(appearance: np.ndarray, objects: int, familiar: Familiar) -> float:
-    """Gives a number that is over 1 for an unfamiliar picture, in which `objects` were counted."""
-    if objects >= FEWEST_OBJECTS:
-        return distance(appearance[0], familiar.fruit, objects) / familiar.fruit.limit
-    return distance(appearance[1], familiar.foliage) / familiar.foliage.limit
+def _deviations(features: np.ndarray, usual: Spread) -> float:
+    return math.sqrt(np.square((features - usual.mean) / usual.deviation).mean())
 
 
 @dataclass

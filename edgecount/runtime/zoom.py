@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from edgecount.common.choices import ZOOM_LIMITS
+from edgecount.runtime.familiarity import Impression
 from edgecount.runtime.result import Found
 
 CLEAR_TIMES = 1.6
 """An object that scores this many times the threshold is seldom anything but fruit."""
 
 _USUAL_SIZES = (0.7, 1.45)  # of the model's usual size; between them it counts about as well
+_SHRUNK_TO = 1.3
 _MOST_RETRIES = 3  # each corrects what is left of the last one's error
 _PROBE_TIMES = 3.0  # under a third of their usual size objects vanish, and so does their size
 _MOST_ENLARGEMENT = 2.0  # a smaller picture is first believed at its own resolution
@@ -35,8 +35,7 @@ class Inference(NamedTuple):
     zoom: float
     relative_size: float | None
     """The objects' size in the input, over their usual size; None if the model cannot tell."""
-    appearance: np.ndarray | None = None
-    """The graph's output of that name."""
+    impression: Impression | None = None
 
 
 class Reach(NamedTuple):
@@ -68,7 +67,7 @@ def infer_at_best_zoom(infer_at: Callable[[float], Inference], reach: Reach) -> 
     def settled(inference: Inference) -> Inference:
         for _ in range(_MOST_RETRIES):
             size = inference.relative_size or 1.0
-            zoom = reach.within(inference.zoom / size)
+            zoom = reach.within(inference.zoom * _correction(size))
             # Enlarged, leaves pass for fruit, so it takes clear fruit to ask for that.
             is_doubtful = size < 1 and inference.clear < _FEWEST_CLEAR
             if is_usual(size) or is_doubtful or zoom == inference.zoom:
@@ -143,7 +142,12 @@ class FollowingZoom:
         if is_usual(size):
             self.zoom = 1.0  # the quickest
         elif not is_usual(size * self.zoom):
-            self.zoom = min(reach.within(1 / size), _PROBE_TIMES * max(reach.fitted, 1))
+            self.zoom = min(reach.within(_correction(size)), _PROBE_TIMES * max(reach.fitted, 1))
+
+
+def _correction(size: float) -> float:
+    """Large objects are shrunk no more than they must be, since that throws detail away."""
+    return (_SHRUNK_TO if size > 1 else 1) / size
 
 
 def is_usual(size: float) -> bool:

@@ -21,7 +21,8 @@ VOTE_RADIUS_SHARE = 0.3
 _SIZE_LIMIT = 2.0
 _LOWEST_LEVEL, _LEVEL_STEP, _LEVELS = -1.0, 0.15, 20
 _QUORUM_OBJECTS, _QUORUM_SHARE = 4.5, 0.15  # that many and this share more, but at most half
-_ABOVE_QUORUM, _ABOVE_FOLIAGE = 0.3, 0.35
+_ABOVE_QUORUM, _ABOVE_FOLIAGE = 0.22, 0.44
+_SIZE_POWER = 3  # a cell weighs this power of its object's size, and so an object the fifth
 _SOFTNESS = 0.045  # of each comparison of sizes, so that no rounding can flip the result
 _QUORUM_SHARPNESS = 4.0
 _LEAST_RADIUS_CELLS = 0.71
@@ -59,6 +60,6 @@ def front_row_size(votes: Votes, usual_size_px: float) -> Tensor:
     ceiling = torch.maximum(
         _size_that_a_quorum_reaches(sizes, objects) + _ABOVE_QUORUM, by_foliage + _ABOVE_FOLIAGE
     )
-    weights = belief * times_usual.square() * torch.sigmoid((ceiling - sizes) / _SOFTNESS)
+    weights = belief * (_SIZE_POWER * sizes).exp() * torch.sigmoid((ceiling - sizes) / _SOFTNESS)
     weighted = _total(weights * sizes) + _FEW_FRUIT_CELLS * by_foliage
     return weighted / (_total(weights) + _FEW_FRUIT_CELLS)

@@ -6,6 +6,7 @@ import numpy as np
 from edgecount.modelling.training.light import smooth_noise
 
 _SUBPIXEL_BITS = 3
+_BEHIND_LEAVES_SHARE = 0.6  # a scrap of red between leaves is what passes for fruit
 _WHITE = np.array([235.0, 235.0, 235.0])
 _FRUITLIKE_BGR = np.array(
     [(45, 40, 205), (110, 70, 225), (30, 110, 235), (50, 205, 225), (40, 50, 130), (70, 100, 150)],
@@ -17,8 +18,25 @@ _FRUITLIKE_BGR = np.array(
 def draw_clutter(bgr: np.ndarray, size_px: float, rng: np.random.Generator) -> np.ndarray:
     """Draws one kind of thing into a crop whose fruit is that large, and gives what it hides."""
     layer: np.ndarray = np.zeros((*bgr.shape[:2], 4), np.uint8)
-    kinds = (_tape, _tape, _post, _tags, _tags, _net, _cloth, _turned_leaves, _turned_leaves)
+    kinds = (
+        _tape,
+        _tape,
+        _tape,
+        _tape,
+        _post,
+        _tags,
+        _tags,
+        _net,
+        _cloth,
+        _turned_leaves,
+        _turned_leaves,
+    )
     kinds[rng.integers(len(kinds))](layer, size_px, rng)
+    if rng.random() < _BEHIND_LEAVES_SHARE:
+        leaves = smooth_noise(len(bgr), size_px * rng.uniform(0.4, 1.2), rng) > rng.uniform(
+            -0.3, 0.7
+        )
+        layer[leaves] = 0
     layer = cv2.GaussianBlur(layer, (3, 3), rng.uniform(0.4, 1.0))
     folds = smooth_noise(len(bgr), size_px * rng.uniform(0.3, 2), rng)
     shading = cv2.convertScaleAbs(folds, alpha=rng.uniform(2, 28), beta=rng.uniform(85, 140))
@@ -47,14 +65,15 @@ def _place(layer: np.ndarray, rng: np.random.Generator) -> complex:
 
 def _tape(layer: np.ndarray, size_px: float, rng: np.random.Generator) -> None:
     """It hangs and twists, plain or in stripes."""
-    for _ in range(rng.integers(1, 3)):
-        colours = (_colour(rng), _WHITE) if rng.random() < 0.7 else (_colour(rng),) * 2
+    for _ in range(rng.integers(1, 5)):
+        colour = _colour(rng) if rng.random() < 0.4 else rng.normal(_FRUITLIKE_BGR[0], 20)
+        colours = colour, (_WHITE if rng.random() < 0.7 else colour)
         down = np.exp(1j * (rng.normal(np.pi / 2, 0.15) if rng.random() < 0.7 else rng.normal()))
         stripe_px = size_px * rng.uniform(0.5, 2.0)
         along = np.arange(rng.integers(3, 16))
         spine = _place(layer, rng) + down * stripe_px * (along - along.mean())
         twist = abs(np.cos(along * rng.uniform(0, 0.7) + rng.uniform(0, 1))).clip(0.2)
-        across = down * (1j + rng.normal(0, 0.6)) * size_px * rng.uniform(0.1, 0.45) * twist
+        across = down * (1j + rng.normal(0, 0.6)) * size_px * rng.uniform(0.06, 0.35) * twist
         left, right = spine - across, spine + across
         for i in along[:-1]:
             _fill(layer, np.array([left[i], right[i], right[i + 1], left[i + 1]]), colours[i % 2])
