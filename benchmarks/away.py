@@ -28,8 +28,8 @@ OTHER_CROPS = ("oranges", "flowers/val")
 FAR_OUT = 0.3
 
 _TAGGED_SIZE_PX = 50
-_TAPE_REDNESS = 2.0  # red over green; Fuji apples stay under 1.6
-_TAPE_LEAST_RED = 90
+_TAPE_REDNESS = 2.0  # red over green; those Fuji apples stay under this
+_TAPE_REACH_PX, _BLACK_LEVEL = 5, 8
 
 
 class Counted(NamedTuple):
@@ -55,11 +55,12 @@ def tagged_apples(data: Path) -> Dataset:
 
 
 def points_on_tape(counted: Counted) -> int:
-    """The tape is not labelled, but nothing else in those pictures is as red."""
-    bgr = cv2.blur(read_photo(counted.photo.path), (5, 5)).astype(float)
-    x, y = counted.found.points_xy.astype(int).clip(0, np.subtract(bgr.shape[1::-1], 1)).T
-    _, green, red = bgr[y, x].T
-    return int(((red > _TAPE_REDNESS * green) & (red > _TAPE_LEAST_RED)).sum())
+    """The tape is not labelled, but nothing else there is as red. Its pale parts are missed."""
+    _, green, red = cv2.split(cv2.blur(read_photo(counted.photo.path), (5, 5)).astype(np.float32))
+    around = np.ones((2 * _TAPE_REACH_PX + 1,) * 2)
+    redness = cv2.dilate(cv2.divide(red, green + _BLACK_LEVEL), around)
+    x, y = counted.found.points_xy.astype(int).clip(0, np.subtract(red.shape[::-1], 1)).T
+    return int((redness[y, x] > _TAPE_REDNESS).sum())
 
 
 def recall_by_date(italy: list[Counted]) -> dict[str, float]:

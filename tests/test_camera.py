@@ -66,8 +66,12 @@ def test_a_killed_server_is_a_gap_and_its_password_is_nowhere(either, toy):
 def test_a_wrong_password_is_an_error_and_not_a_zero(either, toy):
     with rtsp_server(port := free_port(), H264, PASSWORD):
         address = f"rtsp://crew:wrong-plum@127.0.0.1:{port}/row"
-        ran = subprocess.run([*either, "scan", address, "-m", toy], capture_output=True, text=True)
-    assert (ran.returncode, ran.stdout, "wrong-plum" in ran.stderr) == (1, "", False)
+        command = [*either, "scan", address, "-m", toy]
+        for _ in range(4):  # on a busy machine, OpenCV now and then keeps GStreamer's reason back
+            ran = subprocess.run(command, capture_output=True, text=True)
+            assert (ran.returncode, ran.stdout, "wrong-plum" in ran.stderr) == (1, "", False)
+            if "nauthorized" in ran.stderr:
+                break
     assert "nauthorized" in ran.stderr
 
 

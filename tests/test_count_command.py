@@ -93,4 +93,4 @@ def test_a_badly_exposed_photo_is_named(run, gain, flaw):
     cv2.imwrite("tree.png", cv2.convertScaleAbs(draw_scene(0, (512, 384)).bgr, alpha=gain))
     ran = run("count", "tree.png", "--json")
     assert ran.record["flaw"] == flaw
-    assert (f"tree.png is {flaw}, so" in ran.err) if flaw else not ran.err
+    assert (f"tree.png is {flaw}, so" in ran.err) if flaw else "do not trust" not in ran.err

@@ -114,7 +114,8 @@ def test_each_ready_config_is_understood(run, monkeypatch, config):
 
     monkeypatch.setattr("edgecount.api.exporting.export_model", refuse)
     wanted = f"{config.stem}-int8" if config.parent.name == "calibration" else config.stem[-5:]
-    assert wanted in run("export", "--config", config).err
+    images = ["--images", "."] * (config.parent.name == "calibration")
+    assert wanted in run("export", "--config", config, *images).err
 
 
 def test_a_trained_model_is_not_replaced_by_another(run, toy, tmp_path):

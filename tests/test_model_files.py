@@ -56,7 +56,7 @@ def test_a_wrong_card_names_the_cause(toy, change, cause):
 def test_what_is_not_a_model_names_the_cause():
     Path("plain.onnx").write_bytes(toy_network().SerializeToString())
     Path("text.onnx").write_text("not a graph")
-    causes = {"plain.onnx": "no edgecount card", "text.onnx": "not an ONNX", "pear": "shipped name"}
+    causes = {"plain.onnx": "no edgecount card", "text.onnx": "not an ONNX", "plum": "shipped name"}
     for name, cause in causes.items():
         with pytest.raises(EdgecountError, match=cause):
             open_model(name)

@@ -97,7 +97,7 @@ def test_backing_up_stays_one_visit_of_the_same_side():
     script = "UPDATE fruit SET time_s = time_s + 30 WHERE time_s > 30;"
     for table, key, rest in (
         ("fixes", "drive", "latitude, longitude, quality"),
-        ("looks", "pass", "moved, flaw"),
+        ("looks", "pass", "moved, flaw, unfamiliar"),
     ):
         number = "frame + {0}, " if table == "looks" else ""
         script += f"""
