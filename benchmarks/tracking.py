@@ -2,12 +2,13 @@
 
     python -m benchmarks.tracking FOLDER... [--spoil SEEDS | --model NAME]
 
-Each FOLDER holds MOT folders. The peers run with their defaults and the sequence's frame rate, and
-BoT-SORT gets the pictures where there are any. Their count is their number of identities.
+Each FOLDER holds MOT folders. The peers get the sequence's frame rate, and BoT-SORT the pictures
+where there are any. Their count is their number of identities. For each FOLDER, each peer is given
+the buffer and the least track length with which it counts that FOLDER best.
 """
 
 import argparse
-from collections import defaultdict
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +30,9 @@ PEERS = {
     "BoT-SORT": trackers.BoTSORTTracker,
     "OC-SORT": trackers.OCSORTTracker,
 }
+BUFFERS = (5, 30, 150, 900)
+"""Thirtieths of a second, for which a lost track is kept."""
+LEAST_LENGTHS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 30, 45)
 
 Tracks = list[tuple[np.ndarray, np.ndarray]]
 """Each frame's boxes and their identities."""
@@ -47,9 +51,17 @@ def ours(frames: list[Frame], detections: list[Found], threshold: float, colour:
 
 
 def peer(
-    name: str, frames: list[Frame], detections: list[Found], threshold: float, fps: float
+    name: str,
+    frames: list[Frame],
+    detections: list[Found],
+    threshold: float,
+    fps: float,
+    buffer: int,
 ) -> Tracks:
-    tracker, tracks = PEERS[name](frame_rate=fps), []
+    tracker, tracks = (
+        PEERS[name](frame_rate=fps, lost_track_buffer=buffer, minimum_consecutive_frames=1),
+        [],
+    )
     for frame, found in zip(frames, detections, strict=True):
         # Our threshold goes to theirs for starting a track, so that both start from the same boxes.
         scores = np.interp(found.scores, (0, threshold, 1), (0, 0.7, 1))
@@ -58,6 +70,12 @@ def peer(
         kept = result.tracker_id >= 0
         tracks.append((result.xyxy[kept], result.tracker_id[kept]))
     return tracks
+
+
+def at_least(tracks: Tracks, frames: int) -> Tracks:
+    identities, lengths = np.unique(np.concatenate([ids for _, ids in tracks]), return_counts=True)
+    kept = identities[lengths >= frames]
+    return [(boxes[np.isin(ids, kept)], ids[np.isin(ids, kept)]) for boxes, ids in tracks]
 
 
 def runs(folder: Path, seeds: int, counter: Counter | None) -> Iterator[dict[str, Tracks]]:
@@ -71,31 +89,44 @@ def runs(folder: Path, seeds: int, counter: Counter | None) -> Iterator[dict[str
     for found in [list(spoiled(plain, frames[0].size_wh, seed)) for seed in range(seeds)] or [
         plain
     ]:
-        yield {
+        run = {
             "edgecount": ours(frames, found, threshold, colour=False),
             "edgecount --colour": ours(frames, found, threshold, colour=True),
-        } | {name: peer(name, frames, found, threshold, fps) for name in PEERS}
+        }
+        for name, buffer in itertools.product(PEERS, BUFFERS):
+            tracks = peer(name, frames, found, threshold, fps, buffer)
+            run |= {f"{name}: {buffer}, {n}": at_least(tracks, n) for n in LEAST_LENGTHS}
+        yield run
+
+
+def identity_metrics(truth: Identities, tracks: Tracks) -> dict:
+    labels = [truth.in_frame(number + 1) for number in range(len(tracks))]
+    ious = [overlaps(true[0], own[0]) for true, own in zip(labels, tracks, strict=True)]
+    true_ids, own_ids = ([ids.astype(int) for _, ids in side] for side in (labels, tracks))
+    return compute_identity_metrics(true_ids, own_ids, ious)
 
 
 def report(data: Path, seeds: int, counter: Counter | None) -> None:
-    errors: dict[str, list[int]] = defaultdict(list)
-    identity: dict[str, list[dict]] = defaultdict(list)
-    total = 0
-    for folder in labelled_sequences(data):
-        truth = Identities(folder)
-        for run in runs(folder, seeds, counter):
-            total += truth.count
-            for name, tracks in run.items():
-                labels = [truth.in_frame(number + 1) for number in range(len(tracks))]
-                ious = [overlaps(true[0], own[0]) for true, own in zip(labels, tracks, strict=True)]
-                true_ids, own_ids = (
-                    [ids.astype(int) for _, ids in side] for side in (labels, tracks)
-                )
-                identity[name].append(compute_identity_metrics(true_ids, own_ids, ious))
-                errors[name].append(len(np.unique(np.concatenate(own_ids))) - truth.count)
+    done = [
+        (Identities(folder), run)
+        for folder in labelled_sequences(data)
+        for run in runs(folder, seeds, counter)
+    ]
+    total = sum(truth.count for truth, _ in done)
+    errors = {
+        name: [
+            len(np.unique(np.concatenate([ids for _, ids in run[name]]))) - truth.count
+            for truth, run in done
+        ]
+        for name in done[0][1]
+    }
+    best: dict[str, str] = {}
+    for name in sorted(errors, key=lambda name: np.abs(errors[name]).sum()):
+        best.setdefault(name.partition(":")[0], name)
     print(f"{data.name}: {total} labelled")
-    for name, signed in errors.items():
-        idf1 = aggregate_identity_metrics(identity[name])["IDF1"]
+    for name in best.values():
+        each = [identity_metrics(truth, run[name]) for truth, run in done]
+        idf1, signed = aggregate_identity_metrics(each)["IDF1"], errors[name]
         print(f"  {name:20} error {np.abs(signed).sum() / total:6.1%}  IDF1 {idf1:.3f}  {signed}")
 
 

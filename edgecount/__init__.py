@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from edgecount.runtime.video_detector import VideoDetector
     from edgecount.tracking.interface import Fruit
     from edgecount.tracking.row_counter import RowCounter
+    from edgecount.tracking.settings import TrackerSettings
 
 __all__ = [
     "Counter",
@@ -25,6 +26,7 @@ __all__ = [
     "Fruit",
     "IncompleteError",
     "RowCounter",
+    "TrackerSettings",
     "UsageError",
     "VideoDetector",
     "api",
@@ -38,6 +40,7 @@ _HOMES = {
     "Found": "runtime.result",
     "Fruit": "tracking.interface",
     "RowCounter": "tracking.row_counter",
+    "TrackerSettings": "tracking.settings",
     "VideoDetector": "runtime.video_detector",
 }
 

@@ -9,7 +9,6 @@ import pytest
 
 from edgecount.survey import format_1
 from edgecount.survey.store import fold_in_log, writing
-from edgecount.tracking import row_counter
 from tests.fakes.camera import dots_between
 from tests.running_unit import FIRST, drive_to, unit
 from tests.surveys import rows
@@ -53,11 +52,12 @@ def test_its_report_is_the_same_before_and_after_its_migration(run, name):
 
 
 @pytest.mark.parametrize("name", NAMES[:3])
-def test_a_scan_carries_on_to_the_fruit_that_the_release_found(run, name):
+def test_a_finished_scan_stands_and_an_interrupted_one_is_begun_again(run, name):
     expected = rows(FRUIT, "finished.sqlite")
     ran = run(*SCAN, "--out", f"{name}.sqlite", "--json")
-    assert (ran.record["count"], "carrying on" in ran.err) == (WHOLE_COUNT, name != "finished")
-    assert rows(FRUIT, f"{name}.sqlite") == list(map(pytest.approx, expected))
+    assert (ran.record["count"], "begun again" in ran.err) == (WHOLE_COUNT, name != "finished")
+    assert len(rows(FRUIT, f"{name}.sqlite")) == WHOLE_COUNT
+    assert rows(FRUIT, "finished.sqlite") == expected
 
 
 @pytest.mark.parametrize("change", [("--mask", "top=5%"), ("--zoom", 2), ("--gps-offset", 1)])
@@ -100,7 +100,7 @@ def test_a_migration_that_is_cut_short_leaves_format_1(run, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(format_1, "_named_memory", cut)
+        patch.setattr(format_1, "_counted_in_view", cut)
         assert run(*SCAN, "--out", "killed.sqlite").status != 0
     assert version("killed.sqlite") == 1
     assert run(*SCAN, "--out", "killed.sqlite", "--json").record["count"] == WHOLE_COUNT
@@ -112,15 +112,7 @@ def test_a_download_folds_the_log_in_and_keeps_the_format():
     assert (version("live.sqlite"), len(rows(FRUIT, "live.sqlite"))) == (1, 74)
 
 
-def test_a_tracker_that_cannot_read_the_snapshot_begins_a_file_again(run, monkeypatch):
-    monkeypatch.setattr(row_counter, "SNAPSHOT_VERSION", 2)
-    ran = run(*SCAN, "--out", "killed.sqlite", "--json")
-    assert (ran.record["count"], "begun again" in ran.err) == (WHOLE_COUNT, True)
-    assert len(rows(FRUIT, "killed.sqlite")) == WHOLE_COUNT
-
-
-def test_a_tracker_that_cannot_read_the_snapshot_keeps_a_units_fruit(monkeypatch):
-    monkeypatch.setattr(row_counter, "SNAPSHOT_VERSION", 2)
+def test_a_unit_that_has_been_moved_keeps_its_fruit():
     before = rows(FRUIT, "live.sqlite")
     Path("surveys").mkdir()
     fold_in_log(Path("live.sqlite"))

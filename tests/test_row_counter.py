@@ -1,14 +1,13 @@
-"""The default method, on simulated motion."""
+"""The default method, on simulated motion past a flat row."""
 
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from edgecount import EdgecountError, Found, RowCounter
+from edgecount import EdgecountError, Found, RowCounter, TrackerSettings
 from edgecount.synthetic.box_row import SimulatedRow, spoiled
 from edgecount.synthetic.demo_row import DemoRow
 from edgecount.synthetic.orchard import draw_scene
-from edgecount.tracking import archive
 from edgecount.tracking.association import Pairs, assign
 
 SIZE = (960, 720)
@@ -183,10 +182,9 @@ def test_colour_settles_what_geometry_cannot():
     assert (swapped(use_colour=False), swapped(use_colour=True)) == (True, False)
 
 
-def test_memory_is_bounded_and_each_fruit_is_handed_over_once(monkeypatch):
-    monkeypatch.setattr(archive, "MOST_BATCHES", 8)
+def test_memory_is_bounded_and_each_fruit_is_handed_over_once():
     row, fruit, held = SimulatedRow(100_000, 20), [], []
-    counter = RowCounter(SIZE, on_fruit=fruit.append)
+    counter = RowCounter(SIZE, on_fruit=fruit.append, settings=TrackerSettings(memory_widths=2))
     for found in row.frames(range(0, 100_000, 120)):
         counter.update(found)
         held.append(counter.count - len(fruit))
@@ -195,11 +193,11 @@ def test_memory_is_bounded_and_each_fruit_is_handed_over_once(monkeypatch):
     assert len(fruit) == pytest.approx(row.true_count, rel=0.005)
 
 
-def test_the_scale_of_parallax_holds_along_a_long_row():
+def test_the_scale_of_the_world_holds_along_a_long_row():
     size_wh = (1920, 1080)
     row = SimulatedRow(100_000, 100, size_px=48, size_wh=size_wh)
     counter = scanned(row.frames(range(0, 100_000, 40)), size_wh)
-    assert 0.75 < np.median(counter._memory.fruit["parallax"]) < 1.25
+    assert 0.75 < np.median(counter._memory.fruit["diameter"]) < 1.25
     assert counter.finish() == pytest.approx(row.true_count, rel=0.001)
 
 

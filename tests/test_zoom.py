@@ -86,3 +86,11 @@ def test_a_video_is_searched_again_until_it_has_shown_fruit():
         following.follow(seen(objects, 1.0, 1.0), FRAME)
         due.append(following.is_due_to_search)
     assert np.flatnonzero(due).tolist() == [29]
+
+
+def test_far_trees_at_the_start_of_a_pass_do_not_set_the_scale_of_its_row():
+    following, nothing = FollowingZoom(1.0), Found.from_boxes([])
+    for count, size in [(150, 0.35)] * 5 + [(50, 1.0)]:
+        inference = Inference(nothing, count, count, following.zoom, size * following.zoom)
+        following.follow(inference, Reach(fitted=1.0, full_resolution=1.0))
+    assert following.zoom == 1.0

@@ -38,6 +38,7 @@ class ReportResult(Result):
         unfamiliar: Whether much of it was counted in pictures unlike those that the model learnt
             from, so that it may be far out. None if the model could not tell.
         left_out: The difference, by its reasons.
+        row_behind: What the cameras saw in other rows, and so never counted.
         yield_: The crop, if there were hand counts.
         change: The count over the earlier date's, where both saw the rows.
         blocks: The totals of each block.
@@ -52,6 +53,7 @@ class ReportResult(Result):
     raw_count: int
     unfamiliar: bool | None
     left_out: dict[str, int]
+    row_behind: int
     yield_: YieldFigures | None
     change: float | None
     blocks: list[BlockFigures]

@@ -24,6 +24,7 @@ from edgecount.api.outcomes import OnError, Outcomes
 from edgecount.common import defaults
 from edgecount.common.choices import BackendName, Precision, TrackerName
 from edgecount.common.errors import EdgecountError, refuse_if
+from edgecount.common.mount_faults import MOUNT_FAULTS
 from edgecount.common.progress import Progress, ignore
 from edgecount.runtime.familiarity import ADVICE
 from edgecount.scanning.frame_files import FrameFiles
@@ -102,7 +103,8 @@ def scan(
         side: `left` or `right`: the way that each camera looks, as the driver sits.
         ahead: Metres from the antenna forwards to each camera.
         aside: Metres from the antenna to each camera, towards the side that it looks.
-        distance: Metres from each camera to the row.
+        distance: Metres from each camera to the row. With GPS, fruit that is much further off is
+            never taken for the front row.
         mask: What each camera leaves out: edges such as `bottom=20% left=5%`, or a picture that is
             black there.
         seconds: Ends a live scan after this long.
@@ -185,9 +187,13 @@ def _log_doubts(result: ScanResult) -> None:
             result.source,
             ADVICE,
         )
+    if fault := result.mount_fault:
+        _log.error(
+            "%s: the count is not to be trusted. The camera %s.", result.source, MOUNT_FAULTS[fault]
+        )
     if result.dropped:
         _log.info("%s: %d frames gave way to newer ones.", result.source, result.dropped)
     if result.row_behind:
-        _log.info("%s: %d more are in the row behind.", result.source, result.row_behind)
+        _log.info("%s: %d more are in other rows.", result.source, result.row_behind)
     for problem in result.problems:
         _log.error("%s: %s. The count is of what could be read.", result.source, problem)

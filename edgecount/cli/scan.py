@@ -12,6 +12,7 @@ from edgecount.cli.options import flags_of
 from edgecount.cli.output import complain, print_by_class, print_json, printable, progress_bar
 from edgecount.common import defaults
 from edgecount.common.errors import EdgecountError
+from edgecount.common.mount_faults import UNCOUNTABLE
 from edgecount.common.signals import unwinding_on_termination
 
 
@@ -91,6 +92,7 @@ class _Printer:
                 print("  count   frames  ms a frame  source")
             note = " (cut off)" if result.cut_off else " (incomplete)" if result.problems else ""
             note += " (unfamiliar)" if result.unfamiliar else ""
+            note += f" ({result.mount_fault})" if result.mount_fault else ""
             print(
                 f"{result.count:7} {result.frames:8} {result.ms_per_frame:11.1f}"
                 f"  {printable(result.source)}{note}",
@@ -98,7 +100,7 @@ class _Printer:
             )
             print_by_class(result.classes)
         self._counts.append(result.count)
-        self.failures += bool(result.problems)
+        self.failures += bool(result.problems) or result.mount_fault in UNCOUNTABLE
 
     def fail(self, error: EdgecountError) -> None:
         complain(error)

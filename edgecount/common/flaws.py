@@ -11,7 +11,8 @@ from edgecount.common.pictures import LEAST_CONTRAST
 Flaw = Literal["dark", "blown out", "blank", "blurred"]
 
 _ROWS, _COLUMNS = 32, 1024  # about the model's own scale along the row
-_DARK_LEVEL, _DARK_SHARE = 40, 0.9  # a picture is dark if this share is under this grey level
+# A picture is dark if this share is under this grey level. Counts have fallen by 5% there.
+_DARK_LEVEL, _DARK_SHARE = 66, 0.9
 _WHITE_LEVEL, _WHITE_SHARE = 250, 0.6  # sky alone does not whiten this much of it
 _LEAST_SHARPNESS = 0.22  # sharp foliage has 0.3 to 0.5, and 9 px of blur leaves 0.19 to 0.24
 

@@ -169,6 +169,7 @@ class Findings:
             "left_out": {
                 why: left_out[why] for why in ("outside_rows", "driven_again", "no_position")
             },
+            "row_behind": sum(one.row_behind for drive in self.drives for one in drive.passes),
             "yield": self._crop_record(),
             "change": _rounded(self.change(self.rows)),
             "blocks": blocks,

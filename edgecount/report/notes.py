@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edgecount.common.mount_faults import MOUNT_FAULTS
 from edgecount.report.familiarity import unfamiliar_share
 from edgecount.report.findings import Findings
 from edgecount.report.rows.tally import RowTally
@@ -14,6 +15,7 @@ from edgecount.survey.reader import DriveRecord
 from edgecount.survey.records import NO_OVERLAP, NOT_RECORDING
 
 _NAMED, _FAR_APART_DAYS, _FEW_COUNTS = 8, 10, 8
+_NOTED_FLAW_S = 2
 _NOTED_UNFAMILIAR = 0.05  # of a pass
 
 
@@ -89,8 +91,11 @@ def _pictures(found: Findings) -> Iterator[str]:
                 for gap in camera.gaps
             )
             yield from (f"{camera.source}: {problem}." for problem in camera.problems)
+            for fault, advice in MOUNT_FAULTS.items():
+                if (seconds := flawed_s.pop(fault, 0)) >= _NOTED_FLAW_S:
+                    yield f"{camera.source}: for {seconds:.0f} s, the camera {advice}."
     for flaw, seconds in sorted(flawed_s.items()):
-        if seconds >= 2:
+        if seconds >= _NOTED_FLAW_S:
             effect = "so fruit may have been missed" if flaw == "blurred" else "which is a gap"
             yield f"Pictures were {flaw} for {seconds:.0f} s, {effect}."
     yield from (f"{count} gap(s) where {cause}." for cause, count in gaps.items())

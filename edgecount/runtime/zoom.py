@@ -22,6 +22,7 @@ _FEW = 20  # objects; with fewer, the picture may hold fruit of a size that was 
 _FEWEST_CLEAR = 3  # objects, before a closer look or a frame's size is believed
 _SEARCH_EVERY_FRAMES = 30
 _MOST_VOTERS = 5000  # objects in a video's running mean of the size: about 50 full frames
+_SIZE_POWER = 4  # of its size, that each weighs: far trees seen from a headland have many more
 
 
 class Inference(NamedTuple):
@@ -135,9 +136,11 @@ class FollowingZoom:
         if inference.relative_size is None or inference.clear < _FEWEST_CLEAR:
             self.empty_frames += 1
             return
-        self.voters = min(self.voters + inference.sure, max(_MOST_VOTERS, inference.sure))
         unzoomed = math.log(inference.relative_size / inference.zoom)
-        self.log_size += (unzoomed - self.log_size) * inference.sure / self.voters
+        votes = inference.sure * math.exp(_SIZE_POWER * unzoomed)
+        most_votes = _MOST_VOTERS * math.exp(_SIZE_POWER * self.log_size)
+        self.voters = min(self.voters + votes, max(most_votes, votes))
+        self.log_size += (unzoomed - self.log_size) * votes / self.voters
         size = math.exp(self.log_size)
         if is_usual(size):
             self.zoom = 1.0  # the quickest

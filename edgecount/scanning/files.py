@@ -14,6 +14,7 @@ from edgecount.scanning.frame_files import FrameFiles
 from edgecount.scanning.gps_logs import read_drive_log
 from edgecount.scanning.keyframes import KeyframeSource
 from edgecount.scanning.models import LoadedModels
+from edgecount.scanning.odometer import Odometer
 from edgecount.scanning.one_pass import run_pass
 from edgecount.scanning.recorder import PassRecorder
 from edgecount.scanning.result import PassOutcome, ScannedPass, ScanResult, Step, by_class_name
@@ -76,7 +77,7 @@ class FileScanner:
         source = one.open()
         detector = self.models.detector_for(one.path)
         if not self.writer:
-            return self._run(source, detector, one.settings, None, progress)
+            return self._run(source, detector, one.settings, progress)
         return self.record(open_pass(one, source, detector), detector, progress)
 
     def record(self, opened: OpenedPass, detector: Detector, progress: Progress) -> ScannedPass:
@@ -100,7 +101,8 @@ class FileScanner:
             name, settings.mount, settings.as_record(), fingerprint.pieces
         )
         recorder = PassRecorder(pass_writer, settings.mask, source.gaps)
-        return self._run(source, detector, settings, recorder, progress)
+        odometer = Odometer(opened.log.positions)
+        return self._run(source, detector, settings, progress, recorder, odometer)
 
     def _to_carry_on(
         self, writer: SurveyWriter, stored: StoredPass, name: str
@@ -120,8 +122,9 @@ class FileScanner:
         source: FrameSource,
         detector: Detector,
         settings: ScanSettings,
-        recorder: PassRecorder | None,
         progress: Progress,
+        recorder: PassRecorder | None = None,
+        odometer: Odometer | None = None,
     ) -> ScannedPass:
         fruit: list[Fruit] = []
         with self.frame_files.writing(fruit, source.fps) as write_step:
@@ -138,6 +141,7 @@ class FileScanner:
                 settings,
                 matcher=self.models.matcher,
                 recorder=recorder,
+                odometer=odometer,
                 on_step=on_step,
                 on_fruit=fruit.append if self.keeps_fruit or self.frame_files.mot else None,
             )

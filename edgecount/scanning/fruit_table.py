@@ -11,7 +11,7 @@ from edgecount.tracking.interface import Fruit
 
 _COLUMNS = (
     "source", "id", "class", "first_frame", "last_frame", "detections", "best_frame",
-    "x", "y", "score",
+    "x", "y", "score", "size_px", "relative_depth",
 )  # fmt: skip
 
 
@@ -29,6 +29,8 @@ def _rows(result: ScanResult, fruit: list[Fruit]) -> Iterator[tuple[object, ...]
             round(one.x_px, 1),
             round(one.y_px, 1),
             round(one.score, 3),
+            one.size_px,
+            one.relative_depth,
         )
 
 

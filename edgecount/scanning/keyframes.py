@@ -53,7 +53,8 @@ class KeyframeSource(FrameSource):
                 " Give --mask, which may be none, or --zoom, for all of its keyframes.",
                 self._path,
             )
-        return replace(each_run.pop(), mount=self.stored.mount)
+        given_m = next(iter(self.stored.settings), {}).get("row_distance_m")
+        return replace(each_run.pop(), mount=self.stored.mount, row_distance_m=given_m)
 
     def fingerprint(self) -> Fingerprint:
         """Gives what the pass is known by. It is fuller if its survey has been added to since."""

@@ -14,6 +14,7 @@ from edgecount.common.progress import ignore
 from edgecount.runtime.counter import Counter
 from edgecount.scanning.detectors import ModelDetector
 from edgecount.scanning.models import ModelChoice
+from edgecount.scanning.odometer import Odometer
 from edgecount.scanning.one_pass import NoFramesError, run_pass
 from edgecount.scanning.recorder import PassRecorder
 from edgecount.scanning.result import ScannedPass, Step
@@ -94,6 +95,7 @@ class LiveCamera:
         self,
         stop: threading.Event,
         origin_s: float,
+        odometer: Odometer,
         on_step: Callable[[Step, float], None],
         keeps_fruit: bool,
     ) -> ScannedPass | None:
@@ -128,6 +130,7 @@ class LiveCamera:
                 self.detector,
                 self.settings,
                 recorder=self._recorder,
+                odometer=odometer,
                 on_step=note,
                 on_fruit=fruit.append if keeps_fruit else None,
             )
@@ -146,6 +149,7 @@ class LiveRun:
         self.writer = writer
         self._cameras = cameras
         self._gps = gps
+        self._odometer = Odometer(keeps_only_last=True)
         self._drive = DriveWriter(writer, LIVE, cameras[0].detector.record) if writer else None
         for camera in cameras:
             camera.begin_run(self._drive, gps.source if gps else None)
@@ -176,7 +180,12 @@ class LiveRun:
                 owned.enter_context(self._gps.listening(self._on_fix))
             scans = [
                 threads.submit(
-                    camera.scan, stop, self._origin_s, partial(on_step, index), keeps_fruit
+                    camera.scan,
+                    stop,
+                    self._origin_s,
+                    self._odometer,
+                    partial(on_step, index),
+                    keeps_fruit,
                 )
                 for index, camera in enumerate(self._cameras)
             ]
@@ -191,10 +200,10 @@ class LiveRun:
 
     def _on_fix(self, moment_s: float, fix: "Fix") -> None:
         time_s = moment_s - self._origin_s
+        position = Position(time_s, fix.latitude, fix.longitude, fix.quality)
+        self._odometer.add(position)
         with suppress(EdgecountError):  # the cameras' threads report a failed survey
             if self._drive:
-                self._drive.add_positions(
-                    [Position(time_s, fix.latitude, fix.longitude, fix.quality)]
-                )
+                self._drive.add_positions([position])
                 if fix.dated:
                     self._drive.set_clock(fix.time_s - time_s, "gps")

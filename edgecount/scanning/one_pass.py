@@ -9,7 +9,9 @@ from dataclasses import replace
 from edgecount.common.errors import EdgecountError
 from edgecount.common.progress import ignore
 from edgecount.runtime.matcher import Matcher, best_match, one_to_one
+from edgecount.scanning.darkness import Darkness
 from edgecount.scanning.detectors import Detector
+from edgecount.scanning.odometer import Odometer
 from edgecount.scanning.recorder import PassRecorder
 from edgecount.scanning.result import ScanResult, Step, by_class_name
 from edgecount.scanning.settings import ScanSettings
@@ -18,6 +20,7 @@ from edgecount.sources.prefetch import prefetched
 from edgecount.tracking.baselines import PairwiseCounter
 from edgecount.tracking.interface import Fruit, Tracker
 from edgecount.tracking.row_counter import RowCounter
+from edgecount.tracking.settings import TrackerSettings
 
 
 class NoFramesError(EdgecountError):
@@ -31,6 +34,7 @@ def run_pass(
     *,
     matcher: Matcher | None = None,
     recorder: PassRecorder | None = None,
+    odometer: Odometer | None = None,
     on_step: Callable[[Step], None] = ignore,
     on_fruit: Callable[[Fruit], None] | None = None,
 ) -> ScanResult:
@@ -43,10 +47,11 @@ def run_pass(
         matcher: The patch matcher, which the methods other than `memory` need.
         recorder: Keeps the pass in a survey. If that has a part of it, the pass carries on: a file
             from its next frame, and a camera from now.
+        odometer: Where the vehicle is, which makes a given distance to the row count.
         on_step: Gets each frame once it is counted and recorded.
         on_fruit: Gets each counted fruit once before this returns, that of earlier runs too.
     """
-    scan = Scan(source, detector, settings, matcher, recorder, on_fruit or ignore)
+    scan = Scan(source, detector, settings, matcher, recorder, odometer, on_fruit or ignore)
     frames = source.frames()
     with closing(prefetched(frames)) as decoded_ahead:
         for frame in decoded_ahead if source.has_pictures and not source.is_live else frames:
@@ -69,6 +74,7 @@ class Scan:
         settings: ScanSettings,
         matcher: Matcher | None,
         recorder: PassRecorder | None,
+        odometer: Odometer | None,
         on_fruit: Callable[[Fruit], None],
     ) -> None:
         self._source = source
@@ -76,6 +82,7 @@ class Scan:
         self._settings = settings
         self._matcher = matcher
         self._recorder = recorder
+        self._odometer = odometer or Odometer()
         self._on_fruit = recorder.add_fruit if recorder else on_fruit
         point = recorder.resume_point if recorder else None
         self._snapshot = point.tracker if point else None
@@ -85,6 +92,7 @@ class Scan:
         self._size_wh = (0, 0)
         self._last_number = 0
         self._by_class = collections.Counter[int]()
+        self._darkness = Darkness(settings.mask)
         self._steps = 0
         self._matching_s = 0.0
         self._started_s = time.perf_counter()
@@ -105,6 +113,7 @@ class Scan:
         if frame.time_s is None:
             frame = frame._replace(time_s=(frame.number - 1) / (self._source.fps or 1))
         self._last_number = frame.number
+        self._darkness.add(frame)
         if frame.number <= self._frames_before:
             return None
         step = self._step(frame, self._tracker)
@@ -124,6 +133,7 @@ class Scan:
                 settings.colour,
                 settings.mask,
                 self._snapshot,
+                TrackerSettings(row_distance_m=settings.row_distance_m),
             )
         assert self._matcher is not None
         decide = best_match if settings.method == "best-match" else one_to_one
@@ -141,7 +151,12 @@ class Scan:
             found = found.where(found.scores >= tracker.least_score)
         before_s = time.perf_counter()
         identities = tracker.update(
-            found, frame.bgr, frame.time_s, frame_number=frame.number, after_gap=frame.after_gap
+            found,
+            frame.bgr,
+            frame.time_s,
+            frame_number=frame.number,
+            after_gap=frame.after_gap,
+            place_m=self._odometer.place_m(frame.time_s or 0.0),
         )
         return Step(
             frame=frame,
@@ -173,11 +188,12 @@ class Scan:
             row_behind=tracker.behind,
             breaks=tracker.breaks,
             cut_off=source.cut_off,
-            problems=source.problems,
+            problems=source.problems + self._darkness.problems(),
             dropped=source.dropped,
             gaps=source.gaps,
             classes=by_class_name(classes, self._by_class),
             unfamiliar=self._detector.unfamiliar,
+            mount_fault=tracker.mount_fault,
         )
         if not self._recorder:
             return result

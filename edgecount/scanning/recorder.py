@@ -91,11 +91,17 @@ class PassRecorder:
         self._writer.finish(self._take_changes(), stored)
 
     def _add_look(self, step: Step) -> None:
-        frame, moved = step.frame, _row_counter(step).moved
+        frame, tracker = step.frame, _row_counter(step)
         if frame.number > self._last_look.frame:
             flaw = None if frame.bgr is None else flaw_of(frame.bgr, self._mask)
-            along = max(moved.real, moved.imag, key=abs)
-            self._last_look = Look(frame.number, self._last_s, along, flaw, step.found.unfamiliar)
+            along = max(tracker.moved.real, tracker.moved.imag, key=abs)
+            self._last_look = Look(
+                frame.number,
+                self._last_s,
+                along,
+                flaw or tracker.mount_fault_now,
+                step.found.unfamiliar,
+            )
             self._changes.looks.append(self._last_look)
 
     def _add_keyframe(self, step: Step) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgecount.common.errors import EdgecountError
+from edgecount.common.mount_faults import MountFault
 from edgecount.common.results import Result
 from edgecount.runtime.result import Found
 from edgecount.sources.frames import Frame, Gap
@@ -36,7 +37,7 @@ class ScanResult(Result):
         frames: How many frames the source has.
         ms_per_frame: The time that a frame took, with decoding and outputs.
         matching_ms_per_frame: The tracker's part of that.
-        row_behind: The fruit that was left out as the row behind.
+        row_behind: The fruit that was left out as the row behind, or across the alley.
         breaks: The frames that had nothing in common with the one before.
         cut_off: Whether the recording ends before its declared length.
         problems: Why the count may be of less than the whole row. It is whole if there are none.
@@ -45,6 +46,8 @@ class ScanResult(Result):
         classes: The count of each class.
         unfamiliar: Whether the pictures are unlike those that the model learnt from, so that the
             count may be far out. None if the model cannot tell, or the detections were given.
+        mount_fault: What kept the row from being counted for much of the way: the camera looked
+            `along the row`, its pictures were `too far apart`, or it was `too far from the row`.
     """
 
     source: str
@@ -60,6 +63,7 @@ class ScanResult(Result):
     gaps: list[Gap]
     classes: dict[str, int]
     unfamiliar: bool | None = None
+    mount_fault: MountFault | None = None
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "ScanResult":

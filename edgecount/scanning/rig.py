@@ -73,7 +73,12 @@ class Rig:
 
         masks = [read_mask(str(text)) for text in self.mask]
         return [
-            replace(shared, mount=mount, mask=mask)
+            replace(
+                shared,
+                mount=mount,
+                mask=mask,
+                row_distance_m=mount.distance_m if self.distance else None,
+            )
             for mount, mask in zip(
                 self._mounts(sources, needs_side),
                 one_each("mask", masks, sources, None),

@@ -17,6 +17,7 @@ _WORDS = {
     "ahead_m": "--ahead",
     "aside_m": "--aside",
     "distance_m": "--distance",
+    "row_distance_m": "--distance",
     "gps_offset_s": "--gps-offset",
     "gps_track": "GPS track",
     "frame_rate": "frame rate",
@@ -33,6 +34,8 @@ class ScanSettings:
     zoom: float | None = None
     mask: Mask | None = None
     mount: Mount = Mount()  # noqa: RUF009
+    row_distance_m: float | None = None
+    """The mount's distance, if the user gave it."""
     gps_offset_s: float | None = None
 
     # What is known once the pass has been opened.

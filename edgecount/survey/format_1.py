@@ -12,18 +12,7 @@ import numpy as np
 from edgecount.survey.records import Position, track_digest
 from edgecount.survey.snapshots import packed, unpacked
 from edgecount.survey.sql import insert, select_records, select_value
-from edgecount.tracking.snapshot import Arrays, prefixed, within
-
-_TRACK_FIELDS = {
-    "lever": "baseline",
-    "pace": "parallax_bound",
-    "front": "front_parallax",
-    "seen_lately": "detection_rate",
-    "abeam_s": "passed_s",
-    "abeam_px": "off_centre_px",
-}
-_LAST_FRAME = ("shift", "thumbnail", "time_s", "step_s")
-_MEMORIES = {"now": "now", "before": "before_break"}
+from edgecount.tracking.snapshot import COUNTED_IN_VIEW, Arrays
 
 
 def view_as_format_2(database: sqlite3.Connection) -> None:
@@ -33,6 +22,7 @@ def view_as_format_2(database: sqlite3.Connection) -> None:
         CREATE TEMP VIEW fruit AS
             SELECT *, NULL AS size_px, NULL AS relative_depth, NULL AS left_out FROM main.fruit;
         CREATE TEMP VIEW looks AS SELECT *, NULL AS unfamiliar FROM main.looks;
+        CREATE TEMP TABLE snapshots (pass, totals);
         CREATE TEMP TABLE settings (pass, run, settings);"""
     )
     with database:
@@ -79,8 +69,8 @@ def _fill_settings(database: sqlite3.Connection) -> None:
 
 
 def _move_memory(database: sqlite3.Connection, pass_id: int, old: Arrays) -> None:
-    """Format 1 kept the tracker's attributes in lists, by position."""
-    identities, retired, frames, behind = old["tallies"].tolist()
+    """Format 1 kept the tracker's attributes in lists, by position. Its memory was flat."""
+    identities, _, frames, behind = old["tallies"].tolist()
     moved = old["moved"].item()
     totals = {
         "frames": frames,
@@ -90,42 +80,22 @@ def _move_memory(database: sqlite3.Connection, pass_id: int, old: Arrays) -> Non
         "breaks": old["breaks"].tolist(),
         "moved_xy": (moved.real, moved.imag),
     }
-    state = {"size_wh": old["size_wh"], "retired": np.array(retired)}
-    state |= {name: old[f"_{name}"] for name in _LAST_FRAME if f"_{name}" in old}
-    for old_name, name in _MEMORIES.items():
-        if memory := within(old_name, old):
-            state |= prefixed(name, _named_memory(memory))
+    near = select_value(
+        database, "SELECT arrays FROM blocks WHERE key = ?", int(old["now.blocks"][-1])
+    )
+    state = {
+        "size_wh": old["size_wh"],
+        COUNTED_IN_VIEW: _counted_in_view(unpacked(near), old["size_wh"]),
+    }
     zoom = dict(zip(("zoom", "log_size", "voters"), old["zoom"].tolist(), strict=False))
     snapshot = {"pass": pass_id, "tracker": "row memory", "version": 1, "state": packed(state)}
     snapshot |= {"totals": json.dumps(totals), "detector": json.dumps(zoom)}
     insert(database, "snapshots", snapshot)
-    for block in database.execute("SELECT key, arrays FROM blocks WHERE pass = ?", (pass_id,)):
-        arrays = unpacked(block["arrays"])
-        tracks = arrays["tracks"] = _with_new_field_names(arrays.pop("fruit"))
-        counted = json.dumps(tracks["track"][arrays["counted"]].tolist())
-        part = {"key": block["key"], "pass": pass_id, "counted": counted, "arrays": packed(arrays)}
-        insert(database, "snapshot_parts", part)
 
 
-def _with_new_field_names(old: np.ndarray) -> np.ndarray:
-    names = {name: _TRACK_FIELDS.get(name, name) for name in old.dtype.names or ()}
-    tracks = np.zeros(len(old), [(new, old.dtype[name]) for name, new in names.items()])
-    for name, new in names.items():
-        tracks[new] = old[name]
-    return tracks
-
-
-def _named_memory(old: Arrays) -> Arrays:
-    travelled, sway, zoom_roll_var = old["camera"]
-    tidied_at, drift = old["places"]
-    spots, frames = old["views"].T
-    return {
-        "parts": old["blocks"],
-        "tidied_at": tidied_at,
-        "drift": drift,
-        "camera.travelled": travelled,
-        "camera.sway": sway,
-        "camera.zoom_roll_var": zoom_roll_var.real,
-        "views.spots": spots,
-        "views.frames": frames.real.astype(int),
-    }
+def _counted_in_view(block: Arrays, size_wh: np.ndarray) -> np.ndarray:
+    fruit = block["fruit"][block["counted"]]
+    centres = np.column_stack([fruit["place"].real, fruit["place"].imag]) + size_wh / 2
+    reach = fruit["size"][:, None] / 2
+    boxes = np.hstack([centres - reach, centres + reach])
+    return np.asarray(boxes[((centres > 0) & (centres < size_wh)).all(1)])

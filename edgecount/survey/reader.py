@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from edgecount.common.errors import EdgecountError
+from edgecount.common.mount_faults import UNCOUNTABLE
 from edgecount.sources.frames import Gap
 from edgecount.survey.records import LIVE, Look, Mount, RowMark
 from edgecount.survey.sql import COUNTED_FRUIT, select_records, select_value
 from edgecount.survey.store import reading
 
-_BLIND = ("dark", "blown out", "blank")
+_BLIND = ("dark", "blown out", "blank", *UNCOUNTABLE)
 _RTK_SHARE = 0.9  # an RTK receiver loses its lock now and then, under trees
 _LONGEST_LOOK_S = 3.0  # a longer wait between two looks is a time that was not seen
 
@@ -39,6 +40,8 @@ class PassRecord:
     """For each look 1 or 0, or NaN if the model could not tell."""
     gaps: list[Gap]
     problems: list[str]
+    row_behind: int
+    """The fruit of all classes that was left out as in other rows."""
 
     def was_seeing(self, times_s: np.ndarray) -> np.ndarray:
         """Says whether the camera could see the row at each of these times."""
@@ -106,7 +109,9 @@ def _pass(
     survey: sqlite3.Connection, row: sqlite3.Row, is_live: bool, class_id: int | None
 ) -> PassRecord:
     pass_id = row["id"]
-    problems = json.loads(row["result"])["problems"] if row["result"] else []
+    result = json.loads(row["result"] or "{}")
+    problems = result.get("problems", [])
+    behind_so_far = "SELECT json_extract(totals, '$.behind') FROM snapshots WHERE pass = ?"
     if not (row["result"] or is_live):
         problems.append("its scan was interrupted. Repeat the command to finish it")
     notes = survey.execute("SELECT text FROM notes WHERE pass = ?", (pass_id,))
@@ -125,6 +130,7 @@ def _pass(
         unfamiliar=np.array([look.unfamiliar for look in looks], float),
         gaps=select_records(survey, Gap, "gaps WHERE pass = ?", pass_id),
         problems=problems + [f"its {note['text']}" for note in notes],
+        row_behind=result.get("row_behind") or select_value(survey, behind_so_far, pass_id) or 0,
     )
 
 

@@ -27,8 +27,8 @@ CREATE TABLE fruit (
     PRIMARY KEY (pass, track)
 ) WITHOUT ROWID;
 
--- About five frames a second: how far the scene had moved, in picture widths, any flaw, and
--- whether the pictures were unfamiliar to the model, which is NULL if it could not tell.
+-- About five frames a second: how far the scene had moved, in picture widths, any flaw of the picture
+-- or the mount, and whether the pictures were unfamiliar to the model, or NULL if it could not tell.
 CREATE TABLE looks (
     pass INTEGER NOT NULL, frame INTEGER NOT NULL, time_s REAL NOT NULL,
     moved REAL NOT NULL, flaw TEXT, unfamiliar INTEGER, PRIMARY KEY (pass, frame)

@@ -1,11 +1,14 @@
-"""Enough about a survey to pick it from a list."""
+"""Enough about a survey to pick it from a list, and how its cameras were last getting on."""
 
 from pathlib import Path
 from typing import NamedTuple
 
+from edgecount.common.mount_faults import MOUNT_FAULTS, MountFault
 from edgecount.survey.marks import row_names
 from edgecount.survey.sql import COUNTED_FRUIT, select_value
 from edgecount.survey.store import reading
+
+_LEAST_WIDTHS = 2  # that the scene must have moved by, for a mount to have been tried
 
 
 class SurveySummary(NamedTuple):
@@ -28,3 +31,15 @@ def summarise(path: Path) -> SurveySummary:
             fruit=select_value(survey, f"SELECT count(*) FROM {COUNTED_FRUIT}"),
             is_empty=not select_value(survey, "SELECT count(*) FROM runs"),
         )
+
+
+def last_mount_faults(path: Path) -> dict[str, MountFault | None]:
+    """Gives what was last wrong with the mount of each camera that has been tried."""
+    query = f"""SELECT source,
+        (SELECT max(moved) - min(moved) FROM looks WHERE pass = id) AS widths,
+        (SELECT flaw FROM looks WHERE pass = id
+            AND (flaw ISNULL OR flaw IN ({", ".join("?" * len(MOUNT_FAULTS))}))
+            ORDER BY frame DESC) AS fault
+        FROM passes WHERE fault NOT NULL OR widths >= {_LEAST_WIDTHS}"""
+    with reading(path) as survey:
+        return {row["source"]: row["fault"] for row in survey.execute(query, list(MOUNT_FAULTS))}

@@ -7,20 +7,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from edgecount.tracking.tracks import Detections
+from edgecount.tracking.tracks import Detections, Expected
 
 _GATE_SDS = 6.0  # standard deviations; wide, since leaves give a box's centre long tails
 _SIZES_SD = 0.3  # of the logarithm, between two different fruit
 _SOLVE_TOGETHER = 120  # contested pairs; below this, finding the groups costs more than it saves
-
-
-class Expected(NamedTuple):
-    """Where remembered fruit should be in this frame, with the fields of `tracks.TRACK`."""
-
-    place: np.ndarray
-    baseline: np.ndarray
-    place_var: np.ndarray
-    parallax_var: np.ndarray
 
 
 class Pairs(NamedTuple):
@@ -57,10 +48,12 @@ def gate(expected: Expected, seen: Detections, axis: complex, extra_var: float) 
     return Pairs(rows, columns).where(np.abs(ours.real[rows] - theirs.real[columns]) < along[rows])
 
 
-def size_likelihood(fruit: np.ndarray, seen: Detections, pairs: Pairs) -> np.ndarray:
+def size_likelihood(
+    fruit: np.ndarray, expected: Expected, seen: Detections, pairs: Pairs
+) -> np.ndarray:
     """Says how much likelier each pair's sizes are for one fruit than for two."""
     variance = fruit["size_var"][pairs.rows] + seen.size_var[pairs.columns]
-    unlike = np.log(fruit["size"][pairs.rows] / seen.size[pairs.columns]) ** 2 / variance
+    unlike = np.log(expected.size[pairs.rows] / seen.size[pairs.columns]) ** 2 / variance
     return np.sqrt(1 + _SIZES_SD**2 / variance) / (1 + unlike / 4) ** 2
 
 
@@ -72,6 +65,10 @@ class Errors(NamedTuple):
     turn: np.ndarray
     along_var: np.ndarray
     across_var: np.ndarray
+
+    def widened(self, turned: np.ndarray, extra_var: float) -> "Errors":
+        """Gives other errors of the same pairs, with `extra_var` for doubt about the motion."""
+        return Errors(turned, self.turn, self.along_var + extra_var, self.across_var + extra_var)
 
     def density(self) -> np.ndarray:
         """Gives each error's probability for a square pixel.
@@ -85,13 +82,13 @@ class Errors(NamedTuple):
         )
 
 
-def errors(expected: Expected, seen: Detections, pairs: Pairs, extra_var: float) -> Errors:
-    """Gives each pair's error, with `extra_var` added for doubt about the motion."""
+def errors(expected: Expected, seen: Detections, pairs: Pairs) -> Errors:
+    """Gives each pair's error."""
     rows, columns = pairs
     baseline = expected.baseline + 1e-9
     length = np.abs(baseline)
     turn = (baseline.conj() / length)[rows]
-    across_var = (expected.place_var + extra_var)[rows] + seen.place_var[columns]
+    across_var = expected.place_var[rows] + seen.place_var[columns]
     along_var = across_var + (expected.parallax_var * length**2)[rows]
     return Errors((seen.place[columns] - expected.place[rows]) * turn, turn, along_var, across_var)
 

@@ -39,6 +39,7 @@ class PairwiseCounter:
         self.links = np.zeros(0, int)
         self.count = 0
         self.behind = 0
+        self.mount_fault = self.mount_fault_now = None
         self.breaks: list[int] = []
 
     def counted_tracks(self) -> np.ndarray:
@@ -53,6 +54,7 @@ class PairwiseCounter:
         *,
         frame_number: int | None = None,
         after_gap: bool = False,
+        place_m: complex | None = None,
     ) -> np.ndarray:
         """Matches this frame's detections with the last one's, and gives their identities."""
         if bgr is None:

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from edgecount.common.mount_faults import MountFault
 from edgecount.runtime.result import Found
 
 
@@ -21,6 +22,10 @@ class Fruit(NamedTuple):
     x_px: float
     y_px: float
     score: float
+    size_px: float | None = None
+    """Its diameter as it would look from square in front, by the views in which it was whole."""
+    relative_depth: float | None = None
+    """Its distance from the camera's path, over that of the middle of the front row."""
 
 
 class Tracker(Protocol):
@@ -28,14 +33,24 @@ class Tracker(Protocol):
 
     least_score: float
     """It has no use for a detection that scores under this."""
-    behind: int
-    """How much fruit it has left out as the row behind."""
     breaks: list[int]
     """The frames that had nothing in common with the one before."""
 
     @property
     def count(self) -> int:
         """The fruit that is counted so far."""
+
+    @property
+    def behind(self) -> int:
+        """How much fruit it has left out as the row behind."""
+
+    @property
+    def mount_fault(self) -> MountFault | None:
+        """What has kept the row from being counted for much of the way, if anything."""
+
+    @property
+    def mount_fault_now(self) -> MountFault | None:
+        """The same for the last stretch."""
 
     @property
     def links(self) -> np.ndarray:
@@ -52,6 +67,7 @@ class Tracker(Protocol):
         *,
         frame_number: int | None = None,
         after_gap: bool = False,
+        place_m: complex | None = None,
     ) -> np.ndarray:
         """Takes the next frame, as `RowCounter.update` does, and gives its identities."""
 

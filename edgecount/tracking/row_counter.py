@@ -1,47 +1,63 @@
-"""Counting each fruit once along a row. docs/scan.md explains the method."""
+"""Counting each fruit once along a row. docs/tracker.md explains the method."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from edgecount.common import defaults, pictures
 from edgecount.common.errors import EdgecountError
 from edgecount.common.mask import Mask
+from edgecount.common.mount_faults import MountFault
 from edgecount.common.progress import ignore
 from edgecount.runtime.result import Found
 from edgecount.tracking import appearance, association, image_motion
-from edgecount.tracking.alignment import Alignment
+from edgecount.tracking.alignment import SURE_LOG_ODDS, Alignment
 from edgecount.tracking.archive import TrackBatch
 from edgecount.tracking.interface import Fruit, links_between
+from edgecount.tracking.interruption import Interruption
+from edgecount.tracking.motion import CameraPath
+from edgecount.tracking.mount import MountWatch
 from edgecount.tracking.row_memory import RowMemory
-from edgecount.tracking.snapshot import Snapshot, SnapshotPart, Totals, prefixed, within
+from edgecount.tracking.settings import TrackerSettings
+from edgecount.tracking.snapshot import COUNTED_IN_VIEW, Snapshot, Totals, flattened, rebuilt
 from edgecount.tracking.tracks import Detections, detections_of
 
 MOST_IN_FRAME = 5000
 
 SNAPSHOT_NAME = "row memory"
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 """Raise it whenever `snapshot` changes. docs/formats.md says what becomes of older ones."""
 
-_SURE_LOG_ODDS = 8.0  # of an alignment, above which the pixels are not asked
-_LOST_LOG_ODDS = -1.5  # below which the frame shares nothing with the memory
+_LOST_LOG_ODDS = -4.0  # below which the frame shares nothing with the memory
 _FEWEST_TO_BE_LOST = 3  # detections; fewer say nothing either way
-_SECOND_CHANCE_FRAMES = 30  # a second of video, for the picture from before a break to come back
-_BRIEF_TIMES = 5  # an interruption is brief if what came before it lasted this many times as long
-_MOST_STEPS_DROPPED = 8  # over a longer wait, the speed may have changed
+_FIRM_HOLD = 8  # matched fruit; with fewer, the camera's pose may drift
 _NEARER_BY_SIZES = 0.5  # shaking moves a fruit by less, and does not bring it nearer the centre
 
 
+@dataclass
+class _Progress:
+    """What the counter itself carries from one frame to the next."""
+
+    mount: MountWatch = field(default_factory=MountWatch)
+    interruption: Interruption | None = None
+    thumbnail: np.ndarray | None = None
+    time_s: float | None = None
+    step_s: float | None = None
+    matched: int = 0
+    """The remembered fruit that the last frame was surely matched with."""
+    retired: int = 0
+    retired_behind: int = 0
+    """The fruit that has left the memory for good: counted, and in other rows."""
+
+
 class RowCounter:
-    """Counts each fruit once along one side of a row.
+    """Counts each fruit once along one side of a row, from a camera at any angle.
 
     Give `update` each frame's detections in order, and then call `finish`.
 
     Attributes:
-        frames: The number of the last frame that it was given.
         breaks: The frames, counted from 1, that had nothing in common with the one before.
-        behind: How much fruit was left out as the row behind. It is complete after `finish`.
-        moved: How far the scene has gone by, as x + yj in widths of the picture.
     """
 
     least_score = 0.0
@@ -54,6 +70,7 @@ class RowCounter:
         use_colour: bool = False,
         mask: Mask | None = None,
         snapshot: Snapshot | None = None,
+        settings: TrackerSettings = TrackerSettings(),  # noqa: B008
     ) -> None:
         """Begins a row.
 
@@ -65,33 +82,51 @@ class RowCounter:
             use_colour: Whether colour settles matches that are in doubt.
             mask: Where fruit can be seen, so that what passes behind the rest is not missed.
             snapshot: From `snapshot`, to carry on from.
+            settings: What counts as a fruit, and as the front row.
         """
         self._size_wh = size_wh
         self._threshold = threshold
         self._on_fruit = on_fruit
         self._use_colour = use_colour
-        self._mask = mask
-        self._memory = RowMemory(size_wh, mask)
-        self._before_break: RowMemory | None = None
-        self._shift: complex | None = None
-        self._thumbnail: np.ndarray | None = None
-        self._time_s: float | None = None
-        self._step_s: float | None = None
+        self._memory = RowMemory(settings, mask, CameraPath.first(size_wh))
+        self._progress = _Progress()
         self._last_identities = (np.zeros(0, int), np.zeros(0, int))
-        self._tracks = 0
-        self._retired = 0
-        self.frames = 0
         self.breaks: list[int] = []
-        self.behind = 0
-        self.moved = 0j
         if snapshot:
             self._restore(snapshot)
 
     @property
+    def frames(self) -> int:
+        """The number of the last frame that it was given."""
+        return self._memory.frame
+
+    @property
+    def moved(self) -> complex:
+        """How far the scene has gone by, as x + yj in widths of the picture."""
+        return self._memory.camera.moved
+
+    @property
     def count(self) -> int:
         """The count so far. It can fall, when a fruit proves false or in the row behind."""
-        memories = filter(None, (self._memory, self._before_break))
-        return self._retired + sum(memory.count for memory in memories)
+        return self._progress.retired + self._memory.count
+
+    @property
+    def behind(self) -> int:
+        """How much fruit has been left out as in other rows: behind, or across the alley."""
+        batches = *self._memory.archive.batches, self._memory.batch_of(self._memory.fruit)
+        return self._progress.retired_behind + sum(batch.behind for batch in batches)
+
+    @property
+    def mount_fault(self) -> MountFault | None:
+        """What has kept the row from being counted for much of the way so far, if anything."""
+        if self._memory.layers.is_too_far:  # which is known late, and undoes all that came before
+            return "too far from the row"
+        return self._progress.mount.of_the_pass
+
+    @property
+    def mount_fault_now(self) -> MountFault | None:
+        """The same for the last stretch, so that it clears once the camera has been mended."""
+        return self._progress.mount.now
 
     @property
     def links(self) -> np.ndarray:
@@ -100,7 +135,7 @@ class RowCounter:
 
     def counted_tracks(self) -> np.ndarray:
         """Gives the identities in or near the picture that are in `count`."""
-        return self._memory.fruit["track"][self._memory.verdicts()[0]]
+        return self._memory.fruit["track"][self._memory.counted()]
 
     def update(
         self,
@@ -110,6 +145,7 @@ class RowCounter:
         *,
         frame_number: int | None = None,
         after_gap: bool = False,
+        place_m: complex | None = None,
     ) -> np.ndarray:
         """Takes the next frame, and gives each detection's identity.
 
@@ -119,8 +155,97 @@ class RowCounter:
             time_s: Its time, which tells how many frames were dropped before it.
             frame_number: Its number, if that is not the one after the last.
             after_gap: Whether the camera may have moved any distance since the last frame.
+            place_m: Where the camera is on the ground, as x + yj in metres from anywhere. It is
+                used with the settings' `row_distance_m`.
         """
+        memory, progress = self._memory, self._progress
         frame_number = frame_number or self.frames + 1
+        self._check(found, bgr, frame_number)
+        memory.frame = frame_number
+        if after_gap:  # which the last step says nothing about
+            memory.camera.velocity = progress.step_s = progress.time_s = None
+        seen = detections_of(found, memory.camera.lens, self._threshold, memory.settings.centre_sd)
+        self._scale_step_to(time_s)
+        alignment = self._find_place(seen, bgr)
+        colours = None
+        if self._use_colour and bgr is not None and found.count:
+            colours = appearance.colours(bgr, seen.place, seen.size)
+            alignment = alignment and self._settle_by_colour(alignment, colours)
+        rows = memory.advance(seen, alignment)
+        identities = self._note(found, seen, rows)
+        if colours is not None:
+            memory.fruit["colour"][rows] = colours
+        self._watch_mount(found, place_m)
+        for batch in memory.tidy():
+            self._retire(batch)
+        self._last_identities = self._last_identities[1], identities
+        return identities
+
+    def finish(self) -> int:
+        """Ends the row, and gives its count."""
+        memory = self._memory
+        memory.begin_segment(self.frames + 1)
+        while memory.archive.batches:
+            self._retire(memory.archive.take(0).judged_again(memory.layers))
+        return self._progress.retired
+
+    def snapshot(self) -> Snapshot:
+        """Gives a copy of all that it knows, from which a new counter can carry on."""
+        memory = self._memory
+        batches = [*memory.archive.batches, memory.batch_of(memory.fruit.copy())]
+        state = flattened(self._progress) | {"size_wh": np.array(self._size_wh)}
+        state |= flattened(memory, but=("settings", "mask", "fruit", "archive"))
+        state["parts"] = np.array([batch.key for batch in batches])
+        totals = Totals(
+            frames=self.frames,
+            identities=memory.identities,
+            counted=self.count,
+            behind=self.behind,
+            breaks=list(self.breaks),
+            moved_xy=(self.moved.real, self.moved.imag),
+        )
+        parts = {batch.key: batch.snapshot_part for batch in batches}
+        return Snapshot(SNAPSHOT_NAME, SNAPSHOT_VERSION, totals, state, parts)
+
+    @staticmethod
+    def can_restore(snapshot: Snapshot) -> bool:
+        """Says whether it can read the snapshot's memory. If not, only the totals carry over."""
+        return (snapshot.tracker, snapshot.version) == (SNAPSHOT_NAME, SNAPSHOT_VERSION)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        state, memory = snapshot.state, self._memory
+        self.breaks = list(snapshot.totals.breaks)
+        is_same_size = tuple(state.get("size_wh", ())) == tuple(self._size_wh)
+        if not (self.can_restore(snapshot) and is_same_size):
+            self._carry_totals_over(snapshot)
+            if is_same_size and COUNTED_IN_VIEW in state:
+                self._remember_as_counted(Found.from_boxes(state[COUNTED_IN_VIEW]))
+            return
+        keys = state["parts"].tolist()
+        *archived, near = (rebuilt(TrackBatch, snapshot.parts[key].arrays) for key in keys)
+        for batch in archived:
+            memory.archive.put(batch)
+        given = {name: getattr(memory, name) for name in ("settings", "mask", "archive")}
+        self._memory = rebuilt(RowMemory, state, fruit=near.fruit, **given)
+        self._progress = rebuilt(_Progress, state)
+
+    def _carry_totals_over(self, snapshot: Snapshot) -> None:
+        totals, memory = snapshot.totals, self._memory
+        memory.frame = memory.tidied_frame = totals.frames
+        memory.identities = totals.identities
+        memory.camera.moved = memory.tidied_moved = complex(*totals.moved_xy)
+        self._progress = _Progress(retired=totals.counted, retired_behind=totals.behind)
+        for part in snapshot.parts.values():
+            for fruit in part.counted:
+                self._on_fruit(fruit)
+
+    def _remember_as_counted(self, found: Found) -> None:
+        memory = self._memory
+        seen = detections_of(found, memory.camera.lens, self._threshold, memory.settings.centre_sd)
+        memory.advance(seen, None)
+        memory.fruit["was_counted"] = True
+
+    def _check(self, found: Found, bgr: np.ndarray | None, frame_number: int) -> None:
         if found.count > MOST_IN_FRAME:
             raise EdgecountError(
                 f"frame {frame_number} has {found.count} detections, and the limit is"
@@ -132,111 +257,25 @@ class RowCounter:
                     *bgr.shape[1::-1], *self._size_wh
                 )
             )
-        self.frames = frame_number
-        if after_gap:  # which the last step says nothing about
-            self._shift = self._step_s = self._time_s = None
-        seen = detections_of(found, self._memory.camera.half, self._threshold)
-        self._scale_shift_to(time_s)
-        alignment = self._find_place(seen, bgr)
-        colours = None
-        if self._use_colour and bgr is not None and found.count:
-            colours = appearance.colours(bgr, seen.place, seen.size)
-            alignment = alignment and self._settle_by_colour(alignment, colours)
-        camera, before = self._memory.camera, self._memory.camera.travelled
-        rows, new = self._memory.advance(seen, alignment, self._shift or 0j)
-        self.moved += (camera.travelled - before) / camera.width_px
-        if alignment and len(alignment.chosen):
-            self._shift = alignment.motion.shift
-        identities = self._note(found, seen, rows, new)
-        if colours is not None:
-            self._memory.fruit["colour"][rows] = colours
-        for batch in self._memory.tidy():
-            self._retire(batch)
-        self._last_identities = self._last_identities[1], identities
-        return identities
 
-    def finish(self) -> int:
-        """Ends the row, and gives its count."""
-        self._begin_new_memory()
-        self._retire_memory_before_break()
-        return self._retired
-
-    def snapshot(self) -> Snapshot:
-        """Gives a copy of all that it knows, from which a new counter can carry on."""
-        values = {
-            "size_wh": self._size_wh,
-            "retired": self._retired,
-            "shift": self._shift,
-            "thumbnail": self._thumbnail,
-            "time_s": self._time_s,
-            "step_s": self._step_s,
-        }
-        state = {name: np.array(value) for name, value in values.items() if value is not None}
-        parts: dict[int, SnapshotPart] = {}
-        for name, memory in (("now", self._memory), ("before_break", self._before_break)):
-            if memory:
-                batches = list(memory.batches())
-                state |= prefixed(name, memory.state(batches))
-                parts |= {batch.key: batch.snapshot_part for batch in batches}
-        totals = Totals(
-            frames=self.frames,
-            identities=self._tracks,
-            counted=self._retired + sum(len(part.counted) for part in parts.values()),
-            behind=self.behind,
-            breaks=list(self.breaks),
-            moved_xy=(self.moved.real, self.moved.imag),
-        )
-        return Snapshot(SNAPSHOT_NAME, SNAPSHOT_VERSION, totals, state, parts)
-
-    @staticmethod
-    def can_restore(snapshot: Snapshot) -> bool:
-        """Says whether it can read the snapshot's memory. If not, only the totals carry over."""
-        return (snapshot.tracker, snapshot.version) == (SNAPSHOT_NAME, SNAPSHOT_VERSION)
-
-    def _restore(self, snapshot: Snapshot) -> None:
-        totals, state = snapshot.totals, snapshot.state
-        self.frames = totals.frames
-        self.behind = totals.behind
-        self.breaks = list(totals.breaks)
-        self.moved = complex(*totals.moved_xy)
-        self._tracks = totals.identities
-        if not self.can_restore(snapshot):
-            self._retired = totals.counted
-            for part in snapshot.parts.values():
-                for fruit in part.counted:
-                    self._on_fruit(fruit)
-            return
-        self._retired = state["retired"].item()
-        parts = snapshot.parts.items()
-        batches = {key: TrackBatch.from_arrays(key, part.arrays) for key, part in parts}
-        if tuple(state["size_wh"]) != tuple(self._size_wh):  # its places mean nothing now
-            for batch in batches.values():
-                self._retire(batch)
-            return
-        self._thumbnail = state.get("thumbnail")
-        self._shift, self._time_s, self._step_s = (
-            state[name].item() if name in state else None for name in ("shift", "time_s", "step_s")
-        )
-        self._memory = RowMemory(self._size_wh, self._mask, within("now", state), batches)
-        if before_break := within("before_break", state):
-            self._before_break = RowMemory(self._size_wh, self._mask, before_break, batches)
-
-    def _scale_shift_to(self, time_s: float | None) -> None:
+    def _scale_step_to(self, time_s: float | None) -> None:
         """A dropped frame makes the next step that much longer."""
-        if time_s is not None and self._time_s is not None and time_s > self._time_s:
-            step_s = time_s - self._time_s
-            if self._step_s and self._shift:
-                self._shift *= min(step_s / self._step_s, _MOST_STEPS_DROPPED)
-            self._step_s = step_s
-        self._time_s = time_s
+        progress = self._progress
+        if time_s is not None and progress.time_s is not None and time_s > progress.time_s:
+            step_s = time_s - progress.time_s
+            if progress.step_s:
+                self._memory.camera.wait_longer(step_s / progress.step_s)
+            progress.step_s = step_s
+        progress.time_s = time_s
 
     def _find_place(self, seen: Detections, bgr: np.ndarray | None) -> Alignment | None:
-        alignment = self._memory.align(seen, self._shift)
-        before = self._thumbnail
-        now = self._thumbnail = None if bgr is None else pictures.thumbnail(bgr)
-        if again := self._back_before_the_break(seen, alignment):
+        memory, progress = self._memory, self._progress
+        alignment = memory.align(seen)
+        before = progress.thumbnail
+        now = progress.thumbnail = None if bgr is None else pictures.thumbnail(bgr)
+        if again := self._follow_interruption(seen, alignment):
             return again
-        if alignment and alignment.log_odds > _SURE_LOG_ODDS:
+        if alignment and alignment.log_odds > SURE_LOG_ODDS:
             return alignment
         lost = (
             alignment is not None
@@ -244,37 +283,52 @@ class RowCounter:
             and len(seen.place) >= _FEWEST_TO_BE_LOST
         )
         if before is not None and now is not None and pictures.has_detail(now):
-            shift = image_motion.picture_shift(before, now, self._mask)
+            shift = image_motion.picture_shift(before, now, memory.mask)
             if shift is not None:
-                self._shift = shift * self._memory.camera.width_px
-                return self._memory.align(seen, self._shift, measured=True)
+                memory.camera.follow_picture(shift * memory.camera.lens.width_px)
+                return memory.align(seen, measured=True)
             if pictures.has_detail(before):
-                lost = alignment is None or alignment.log_odds < _SURE_LOG_ODDS / 2
+                lost = alignment is None or alignment.log_odds < SURE_LOG_ODDS / 2
         if lost:
-            self._begin_new_memory()
+            self._note_matched(0)
+            memory.begin_segment(self.frames)
             self.breaks.append(self.frames)
             return None
         return alignment
 
-    def _back_before_the_break(self, seen: Detections, since: Alignment | None) -> Alignment | None:
-        """What broke the row may have been only a jolt, or a branch across the lens."""
-        camera = self._memory.camera
-        moved_on = abs(camera.travelled) > camera.width_px  # so a likeness is only chance
-        if self._before_break and (
-            moved_on or self.frames > self.breaks[-1] + _SECOND_CHANCE_FRAMES
-        ):
-            self._retire_memory_before_break()
-        again = self._before_break and self._before_break.align(seen, self._shift)
-        if not (self._before_break and again and again.log_odds > _SURE_LOG_ODDS):
+    def _note_matched(self, matched: int) -> None:
+        """Begins an interruption if the camera is losing its hold."""
+        progress = self._progress
+        is_losing_hold = matched < _FIRM_HOLD <= progress.matched or matched < 1 <= progress.matched
+        if is_losing_hold and not progress.interruption:
+            progress.interruption = Interruption.of(self._memory)
+        progress.matched = matched
+
+    def _follow_interruption(self, seen: Detections, since: Alignment | None) -> Alignment | None:
+        """Gives the alignment with the fruit from before an interruption, if that is back."""
+        memory, progress = self._memory, self._progress
+        interruption = progress.interruption
+        if interruption and interruption.is_over(memory, seen, since):
+            interruption = progress.interruption = None
+        self._note_matched(len(since.chosen) if since and since.log_odds > 0 else 0)
+        if not (interruption and (again := interruption.find_again(memory, seen, since))):
             return None
-        self._memory, self._before_break = self._before_break, self._memory
-        same_fruit = since is not None and since.log_odds > _SURE_LOG_ODDS
-        frames_before = self.breaks[-1] - (self.breaks[-2] if len(self.breaks) > 1 else 1)
-        if same_fruit or frames_before > _BRIEF_TIMES * (self.frames - self.breaks[-1]):
-            self._before_break = None  # it was no new stretch, and so has no fruit of its own
-            self.breaks.pop()
-        self._retire_memory_before_break()
-        return again
+        is_followed = since is not None and since.log_odds > SURE_LOG_ODDS
+        if interruption.go_back(memory, again, is_followed):
+            self.breaks = [frame for frame in self.breaks if frame <= interruption.frame]
+        progress.interruption = None
+        progress.matched = len(again.chosen)
+        alignment = memory.align(seen)
+        memory.camera.velocity = None
+        return alignment
+
+    def _watch_mount(self, found: Found, place_m: complex | None) -> None:
+        memory, progress = self._memory, self._progress
+        camera, is_break = memory.camera, self.breaks[-1:] == [self.frames]
+        place_m = place_m if progress.matched else None
+        memory.scale.add(place_m, camera.pose.position, camera.width, memory.distances.unit)
+        if found.count and not memory.views.standing:
+            progress.mount.add(camera, is_break, memory.layers.is_too_far)
 
     def _settle_by_colour(self, alignment: Alignment, colours: np.ndarray) -> Alignment:
         pairs, gains = alignment.pairs, alignment.gains.copy()
@@ -284,36 +338,23 @@ class RowCounter:
         gains[doubtful] += appearance.colour_gains(remembered, colours, pairs.where(doubtful))
         return alignment._replace(chosen=association.assign(pairs, gains))
 
-    def _note(
-        self, found: Found, seen: Detections, rows: np.ndarray, new: np.ndarray
-    ) -> np.ndarray:
+    def _note(self, found: Found, seen: Detections, rows: np.ndarray) -> np.ndarray:
         fruit = self._memory.fruit
-        fruit["track"][rows[new]] = self._tracks + 1 + np.arange(len(new))
-        self._tracks += len(new)
-        fruit["first_frame"][rows[new]] = fruit["last_frame"][rows] = self.frames
         better = np.flatnonzero(found.scores > fruit["best_score"][rows])
         best = rows[better]
         fruit["best_score"][best], fruit["best_frame"][best] = found.scores[better], self.frames
-        fruit["best_place"][best] = seen.place[better] + self._memory.camera.half
+        fruit["best_place"][best] = seen.place[better] + self._memory.camera.lens.half
         off_centre = np.abs(seen.place)
         nearer = off_centre < fruit["off_centre_px"][rows] - _NEARER_BY_SIZES * seen.size
         fruit["off_centre_px"][rows[nearer]] = off_centre[nearer]
-        fruit["passed_s"][rows[nearer]] = self.frames - 1 if self._time_s is None else self._time_s
+        time_s = self._progress.time_s
+        fruit["passed_s"][rows[nearer]] = self.frames - 1 if time_s is None else time_s
         if found.class_ids is not None:
             fruit["class_id"][best] = found.class_ids[better]
         return fruit["track"][rows]
 
-    def _begin_new_memory(self) -> None:
-        self._retire_memory_before_break()
-        self._before_break, self._memory = self._memory, RowMemory(self._size_wh, self._mask)
-
-    def _retire_memory_before_break(self) -> None:
-        for batch in self._before_break.batches() if self._before_break else ():
-            self._retire(batch)
-        self._before_break = None
-
     def _retire(self, batch: TrackBatch) -> None:
-        self._retired += int(batch.counted.sum())
-        self.behind += batch.behind
+        self._progress.retired += int(batch.counted.sum())
+        self._progress.retired_behind += batch.behind
         for fruit in batch.counted_fruit():
             self._on_fruit(fruit)

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from edgecount.common.flaws import Flaw, flaw_of
+from edgecount.common.mount_faults import MOUNT_FAULTS, MountFault
 from edgecount.scanning.live import LiveCamera
 from edgecount.sources.cameras.camera import STARTING
 from edgecount.sources.cameras.freeze import FROZEN
@@ -15,6 +16,11 @@ _BLIND_ADVICE: dict[Flaw, str] = {
     "dark": "Stop driving. Uncover the lens, or wait for more light.",
     "blown out": "Stop driving. Shade the lens from the sun.",
     "blank": "Stop driving. Clean the lens, and see that it faces the trees.",
+}
+_MOUNT_ALARMS: dict[MountFault, tuple[str, str]] = {
+    "along the row": ("looks along the alley", "Stop. Turn it to face the trees, and drive on."),
+    "too far apart": ("skips part of the row", "Drive more slowly."),
+    "too far from the row": ("sees only far trees", "Stop. See that it faces the nearest row."),
 }
 
 
@@ -67,4 +73,8 @@ class CameraWatch:
             return Alarm("Counting is stuck", "Stop driving. The unit restarts within a minute.")
         if flaw in _BLIND_ADVICE and time.monotonic() - self._clear_s > _BLIND_S:
             return Alarm(f"{the_camera}'s picture is {flaw}", _BLIND_ADVICE[flaw])
+        if mount_fault := self.live.latest and self.live.latest.tracker.mount_fault_now:
+            what, do = _MOUNT_ALARMS[mount_fault]
+            detail = f"{the_camera} {MOUNT_FAULTS[mount_fault]}."
+            return Alarm(f"{the_camera} {what}", do, detail=detail)
         return None

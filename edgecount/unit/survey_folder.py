@@ -40,8 +40,7 @@ class SurveyFolder:
 
     def surveys(self) -> list[Path]:
         """Lists the surveys, the newest first."""
-        found = (path for path in self._files() if _NAME.fullmatch(path.name))
-        return sorted(found, key=_number, reverse=True)
+        return surveys_in(self.folder)
 
     def _unused(self, above: int) -> Path:
         # A log whose survey was taken away still holds its number.
@@ -97,6 +96,12 @@ class SurveyFolder:
         with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=self.folder) as folder:
             copy_survey(path, Path(folder, "copy"))
             return Path(folder, "copy").open("rb")
+
+
+def surveys_in(folder: Path) -> list[Path]:
+    """Lists the surveys that a unit has recorded into the folder, the newest first."""
+    found = (path for path in folder.glob("survey-*") if _NAME.fullmatch(path.name))
+    return sorted(found, key=_number, reverse=True)
 
 
 def _summary(path: Path) -> SurveySummary | None:

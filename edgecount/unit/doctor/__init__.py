@@ -38,6 +38,7 @@ def examine(unit: UnitSetup) -> Iterator[Check]:
         yield _tried(f"camera {camera.name}", partial(hardware.camera, camera))
     if not unit.cameras:
         yield Check("camera", "skip", "none is given, by --camera or --config")
+    yield _tried("mount", partial(hardware.mount, unit.surveys))
     if unit.gps:
         yield _tried("GPS", partial(hardware.gps, unit.gps))
     else:

@@ -1,4 +1,4 @@
-"""Checks of the power mode, the cameras, the GPS and the disk."""
+"""Checks of the power mode, the cameras and their mounts, the GPS and the disk."""
 
 import os
 import tempfile
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edgecount.common.errors import EdgecountError
 from edgecount.common.files import nearest_existing
+from edgecount.common.mount_faults import MOUNT_FAULTS
 from edgecount.runtime.device import power
 from edgecount.sources.cameras import argus, sensor_modes
 from edgecount.sources.cameras.pipelines import CameraSettings
@@ -17,6 +18,7 @@ from edgecount.unit.doctor.check import Check, Status
 _GPS_WAIT_S, _GPS_LAST_WAIT_S = 30, 3
 _FRAMES = 10
 _EXPOSURE_SETTLES_S = 3.0
+_SURVEYS_TRIED = 3
 _ROOM_FOR_A_DAY_MB = 5000
 _CAMERA_FIXES = {
     "csi": "check the ribbon cable, then: sudo systemctl restart nvargus-daemon",
@@ -82,6 +84,24 @@ def camera(settings: CameraSettings) -> Check:
     if flaw := flaw_of(shot.bgr):
         return Check(name, "warn", f"{found}, but {flaw}", "check the lens cap, focus and exposure")
     return Check(name, "pass", found)
+
+
+def mount(folder: Path) -> Check:
+    """Says what the last drive showed of the cameras' mounts. Only motion can show it."""
+    from edgecount.survey.summary import last_mount_faults
+    from edgecount.unit.survey_folder import surveys_in
+
+    for path in surveys_in(folder)[:_SURVEYS_TRIED]:
+        if faults := last_mount_faults(path):
+            break
+    else:
+        found = "no drive has shown it. Record 10 m along a row, and run this again"
+        return Check("mount", "skip", found, needed=False)
+    wrong = [f"{source} {MOUNT_FAULTS[fault]}" for source, fault in faults.items() if fault]
+    if not wrong:
+        return Check("mount", "pass", f"{', '.join(faults)} could count at the end of {path.name}")
+    found = f"at the end of {path.name}, {'. '.join(wrong)}"
+    return Check("mount", "warn", found, "do that, record 10 m along a row, and run this again")
 
 
 def gps(source: str) -> Check:
