@@ -45,11 +45,19 @@ class OpenedPass(NamedTuple):
 def open_pass(one: FilePass, source: FrameSource, detector: Detector | None) -> OpenedPass:
     """Reads the fingerprint and the GPS log of `source`, which is `one` opened."""
     if isinstance(source, KeyframeSource):
-        return OpenedPass(source, source.fingerprint(), source.stored.log, one.settings)
-    log = DriveLog()
+        placed_by = next(iter(source.stored.settings), {}).get("gps_placed_by")
+        settings = replace(one.settings, gps_placed_by=placed_by)
+        return OpenedPass(source, source.fingerprint(), source.stored.log, settings)
+    log, placed_by = DriveLog(), None
     if one.gps_log:
         log = read_drive_log(one.gps_log, one.settings.gps_offset_s, source)
-    settings = replace(one.settings, frame_rate=source.fps, gps_track=track_digest(log.positions))
+        placed_by = "same length" if one.settings.gps_offset_s is None else "offset"
+    settings = replace(
+        one.settings,
+        frame_rate=source.fps,
+        gps_track=track_digest(log.positions),
+        gps_placed_by=placed_by,
+    )
     return OpenedPass(source, fingerprint_of(source, detector), log, settings)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from edgecount.common import defaults
 from edgecount.common.choices import Precision, TrackerName
@@ -13,6 +13,8 @@ from edgecount.sources.masks import read_mask
 from edgecount.survey.records import Mount
 from edgecount.survey.store import SurveyError
 
+GpsPlacedBy = Literal["offset", "same length", "clock", "own track"]
+
 _WORDS = {
     "ahead_m": "--ahead",
     "aside_m": "--aside",
@@ -20,6 +22,7 @@ _WORDS = {
     "row_distance_m": "--distance",
     "gps_offset_s": "--gps-offset",
     "gps_track": "GPS track",
+    "gps_placed_by": "way of being placed on the GPS track",
     "frame_rate": "frame rate",
 }
 
@@ -46,6 +49,8 @@ class ScanSettings:
     frame_rate: float | None = None
     gps_track: str | None = None
     """The hash of the positions that the log gave."""
+    gps_placed_by: GpsPlacedBy | None = None
+    """How the pictures were laid on that track, which says how far out they may be."""
     camera: Mapping[str, object] | None = None
     """A live camera's own settings, with no password."""
 
