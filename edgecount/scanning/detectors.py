@@ -21,7 +21,7 @@ from edgecount.sources.mot import MotFile
 
 _log = logging.getLogger(__name__)
 
-_BORDER_SLACK = 0.05  # share of the picture, by which another tool's box may lie outside it
+_BORDER_SLACK = 0.05  # share of the picture, by which another tool's box may start outside it
 _LARGEST_SHARE = 2  # a file with no larger number gives shares of the picture, and not pixels
 
 
@@ -114,6 +114,7 @@ class GivenDetections:
         self._threshold = threshold or defaults.GIVEN_THRESHOLD
         is_unscored = (self._file.scores == -1).all()  # MOT's value for one that it does not have
         self._scores = np.ones(len(self._file.scores)) if is_unscored else self._file.scores
+        self._in_picture: dict[tuple[int, int], np.ndarray] = {}
         self.path = path
         self.last_frame = self._file.last_frame
         self.state: Mapping[str, float] = {}
@@ -144,14 +145,38 @@ class GivenDetections:
         """Does nothing, since a file has no scale to choose and nothing to learn."""
 
     def __call__(self, frame: Frame) -> Found:
-        """Gives the file's boxes for the frame of that number."""
+        """Gives the file's boxes for the frame of that number, without those outside it."""
+        if frame.size_wh not in self._in_picture:
+            self._in_picture[frame.size_wh] = self._boxes_in_picture(frame.size_wh)
         rows = self._file.rows(frame.number)
         found = Found.from_boxes(self._file.boxes_xyxy[rows], self._scores[rows])
-        corners = found.boxes_or_squares() / (frame.size_wh * 2)
-        if (corners[:, :2] > 1 + _BORDER_SLACK).any() or (corners[:, 2:] < -_BORDER_SLACK).any():
+        is_likely = found.scores >= DOUBTFUL_SHARE * self._threshold
+        return found.where(is_likely & self._in_picture[frame.size_wh][rows])
+
+    def _boxes_in_picture(self, size_wh: tuple[int, int]) -> np.ndarray:
+        """Says which of the file's boxes touch the picture, and refuses those of a larger video.
+
+        A tracker lets a track coast out of the picture. But only a larger picture has tracks that
+        begin beyond the right or the lower edge.
+        """
+        starts = self._file.boxes_xyxy[:, :2] / size_wh
+        ends = self._file.boxes_xyxy[:, 2:] / size_wh
+        is_inside: np.ndarray = ((starts < 1) & (ends > 0)).all(1)
+        is_beyond = (starts > 1 + _BORDER_SLACK).any(1)
+        is_foreign = is_beyond[self._first_rows_of_tracks()] if is_inside.any() else ~is_inside
+        if is_foreign.any():
+            left, top = self._file.boxes_xyxy[is_foreign.argmax(), :2]
             raise EdgecountError(
-                f"it has a box in frame {frame.number} that is outside the"
-                f" {frame.size_wh[0]}x{frame.size_wh[1]} picture. Are they of another video?",
+                f"it has a box at ({left:g}, {top:g}), outside the {size_wh[0]}x{size_wh[1]}"
+                " picture, whose track did not begin inside. Are they of another video?",
                 self.path,
             )
-        return found.where(found.scores >= DOUBTFUL_SHARE * self._threshold)
+        return is_inside
+
+    def _first_rows_of_tracks(self) -> np.ndarray:
+        """Gives for each box the row where its track begins, which with no identity is its own."""
+        identities = self._file.identities
+        _, first_rows, tracks = np.unique(identities, return_index=True, return_inverse=True)
+        has_tracks = len(first_rows) > 1  # one value throughout only fills the column
+        own_rows = np.arange(len(identities))
+        return np.where(has_tracks & (identities >= 0), first_rows[tracks], own_rows)
