@@ -7,6 +7,7 @@ import numpy as np
 
 from edgecount.common.errors import EdgecountError
 from edgecount.modelling.labels.dataset import UNNAMED, Dataset, class_names, with_class
+from edgecount.modelling.labels.plausibility import refuse_uncountable
 
 
 def _renaming(choices: Sequence[str], present: list[str], strict: bool) -> dict[str, str]:
@@ -31,15 +32,16 @@ def choose_classes(samples: Dataset, choices: Sequence[str], strict: bool = True
     """Gives the photos with only the chosen classes.
 
     `apple` picks a class, `fruit=ripe+green` merges two, and `fruit=*` merges all. If not `strict`,
-    a choice that names none of these labels' classes changes nothing.
+    a choice that names none of these labels' classes changes nothing. A class that is kept must be
+    of single objects.
     """
-    if not choices:
-        return samples
     named = with_class(samples, UNNAMED)
     present = class_names(named)
     renaming = _renaming(choices, present, strict)
     if renaming.keys().isdisjoint(present):
+        refuse_uncountable(samples, present)
         return samples
+    refuse_uncountable(samples, renaming)
     if UNNAMED not in renaming:
         _refuse_unnamed(samples, "--classes would drop them")
     chosen = []
@@ -49,8 +51,9 @@ def choose_classes(samples: Dataset, choices: Sequence[str], strict: bool = True
         kept = [index for index, name in enumerate(names) if name in renaming]
         boxes = None if sample.boxes_wh is None else sample.boxes_wh[kept]
         classes = np.array([renaming[names[index]] for index in kept], str)
+        points = sample.points_xy[kept]
         chosen.append(
-            replace(sample, points_xy=sample.points_xy[kept], boxes_wh=boxes, classes=classes)
+            replace(sample, points_xy=points, boxes_wh=boxes, classes=classes, regions=())
         )
     return chosen
 

@@ -27,6 +27,8 @@ class Label(NamedTuple):
     size_wh: tuple[float, float] | None = None
     name: str | None = None
     by_model: bool = False
+    may_be_several: bool = False
+    """Whether its mask or its parts look like more than one object."""
 
 
 def around(corners_xy: ArrayLike, name: str | None = None, by_model: bool = False) -> Label:
@@ -37,6 +39,11 @@ def around(corners_xy: ArrayLike, name: str | None = None, by_model: bool = Fals
     corners = np.asarray(corners_xy, float).reshape(-1, 2)
     (x, y), (width, height) = (corners.min(0) + corners.max(0)) / 2, np.ptp(corners, axis=0)
     return Label(x, y, (width, height) if width or height else None, name, by_model)
+
+
+def class_of(label: Label) -> str:
+    """Gives a label's class as data sets spell it."""
+    return (label.name or UNNAMED).strip().casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +62,10 @@ class LabelledPhoto:
     strays: Sequence[Label] = field(default_factory=tuple)
     """Labels outside the photo. Only `inspect` is given a sample that has any."""
     model_labelled: int = 0
+    regions: Sequence[Label] = field(default_factory=tuple)
+    """Those of its labels that look like several objects, until its classes are chosen."""
+    is_tagged: bool = False
+    """Whether the picture as a whole has a label."""
 
     @property
     def sizes_px(self) -> np.ndarray | None:
@@ -85,6 +96,7 @@ def checked_sample(
     marks: Iterable[Label],
     labelled_wh: Sequence[float | None] = (),
     split: Split | None = None,
+    is_tagged: bool = False,
 ) -> LabelledPhoto:
     """Makes a labelled photo, checked against any size that its labels were drawn on."""
     width, height = size_wh = photo_size(path)
@@ -111,8 +123,16 @@ def checked_sample(
     if all(mark.size_wh for mark in inside):
         boxes = np.abs(np.array([m.size_wh for m in inside], np.float32)).reshape(-1, 2).clip(min=1)
     if any(mark.name for mark in inside) or not inside:
-        names = np.array([(mark.name or UNNAMED).strip().casefold() for mark in inside], np.str_)
-    by_model = sum(mark.by_model for mark in inside)
+        names = np.array([class_of(mark) for mark in inside], np.str_)
     return LabelledPhoto(
-        path, size_wh, points.astype(np.float32), boxes, names, split, strays, by_model
+        path,
+        size_wh,
+        points.astype(np.float32),
+        boxes,
+        names,
+        split,
+        strays,
+        model_labelled=sum(mark.by_model for mark in inside),
+        regions=[mark for mark in inside if mark.may_be_several],
+        is_tagged=is_tagged,
     )

@@ -1,77 +1,25 @@
 """From the path that a user gives to the labelled photos in it, whichever tool labelled them."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
-import numpy as np
 from natsort import natsorted
-from pydantic import ValidationError
 
-from edgecount.common.errors import EdgecountError, first_problem
-from edgecount.common.tables import NoHeaderError
+from edgecount.common.errors import EdgecountError
 from edgecount.modelling.labels.classes import choose_classes
-from edgecount.modelling.labels.count_sheet import open_count_sheet
 from edgecount.modelling.labels.dataset import Dataset
-from edgecount.modelling.labels.formats import coco, labelme, table, xml_files, yolo
+from edgecount.modelling.labels.formats import unread, yolo
 from edgecount.modelling.labels.photo_index import PhotoIndex, split_named
+from edgecount.modelling.labels.plausibility import refuse_useless
+from edgecount.modelling.labels.recognition import FORMATS, PHOTO_TABLES, OtherFile, recognise
 from edgecount.sources.folders import files_below
 from edgecount.sources.photos import is_turned
 
-_Reader = Callable[[Path, Any, PhotoIndex], Dataset]
-
-_FORMATS = "COCO, YOLO, Pascal VOC, CVAT, LabelMe, ImageJ Cell Counter, or CSV of points or boxes"
 _PARSED = frozenset({".json", ".xml", ".csv", ".tsv"})
 _OF_YOLO = frozenset({".txt", ".yaml", ".yml", ".names", ".labels"})
-_XML_ROOTS: dict[str, tuple[str, _Reader]] = {
-    "annotation": ("Pascal VOC", xml_files.read_voc),
-    "annotations": ("CVAT", xml_files.read_cvat),
-    "CellCounter_Marker_File": ("ImageJ Cell Counter", xml_files.read_cell_counter),
-}
-_LARGEST_BYTES = 1_000_000_000
-
-
-@contextmanager
-def _blaming(path: Path, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise EdgecountError(f"it is not {kind}: {first_problem(error)}.", path) from error
-    except (ValueError, ElementTree.ParseError, LookupError, RecursionError) as error:
-        raise EdgecountError(f"it is not {kind} that can be used: {error}.", path) from error
-
-
-def _recognise(path: Path, is_alone: bool) -> tuple[str, _Reader, Any] | None:
-    """Its format, reader and content. A broken file is an error, and a foreign one is not."""
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise EdgecountError(f"it is over {_LARGEST_BYTES // 10**9} GB. Split it.", path)
-    if path.suffix.lower() == ".json":
-        with _blaming(path, "JSON"):
-            content = json.loads(path.read_bytes())
-        keys = content.keys() if isinstance(content, dict) else set()
-        if "shapes" in keys:
-            return "LabelMe", labelme.read_labelme, content
-        return ("COCO", coco.read_coco, content) if is_alone or "annotations" in keys else None
-    if path.suffix.lower() == ".xml":
-        with _blaming(path, "XML"):
-            root = ElementTree.parse(path).getroot()
-        return (*_XML_ROOTS[root.tag], root) if root.tag in _XML_ROOTS else None
-    try:
-        return "CSV", table.read_table, table.open_table(path)
-    except NoHeaderError:
-        if is_alone and open_count_sheet(path):
-            raise EdgecountError(
-                "it has counts and no places, which only `eval` can use, given this file by name.",
-                path,
-            ) from None
-        if is_alone:
-            raise
-        return None
+_GIVE_BOTH = "Give the folder that has both the photos and the labels."
 
 
 def _files_and_root(path: Path) -> tuple[list[Path], Path]:
@@ -79,29 +27,56 @@ def _files_and_root(path: Path) -> tuple[list[Path], Path]:
     if not path.exists():
         raise EdgecountError("it does not exist.", path)
     root = path if path.is_dir() else path.parent
-    if root.resolve().name.lower() in ("annotations", "labels"):
+    if root.resolve().name.lower() in ("annotations", "labels", "ann"):
         root = root.resolve().parent if root == Path() else root.parent
     if path.is_file() and path.suffix.lower() in _PARSED:
         return [path], root
     if path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
-        raise EdgecountError("it is not a label file. Give one, or the data set's folder.", path)
+        raise unread.unread_file(path) or EdgecountError(
+            "it is not a label file. Give one, or the data set's folder.", path
+        )
     if path.is_file():
         return [path, *files_below(root, _OF_YOLO)], root
     return [f for f in files_below(path, _PARSED | _OF_YOLO) if not f.name.startswith("~$")], root
+
+
+def _no_labels_error(path: Path, others: list[OtherFile], is_alone: bool) -> EdgecountError:
+    """Names what was given in place of labels that are read, as nearly as is known."""
+    if known := next((other.error for other in others if other.is_known), None):
+        return known
+    if path.is_dir() and (known := unread.unread_in_folder(path)):
+        return known
+    if others and is_alone:
+        return others[0].error
+    passed_over = f" Passed over {others[0].error}" if others else ""
+    return EdgecountError(f"it holds no labels ({FORMATS}). {_GIVE_BOTH}{passed_over}", path)
+
+
+def _refuse_lost_tables(others: list[OtherFile], photos: PhotoIndex) -> None:
+    """Raises the error of a photo's own table whose header is spoiled, among good ones."""
+    for other in others:
+        file = Path(other.error.source or "")
+        if file.suffix.lower() in (".csv", ".tsv") and photos.named_in(file):
+            raise EdgecountError(
+                "it has no header with x and y, or cx and cy, as the other photos' tables do.", file
+            )
 
 
 def read_any(path: Path) -> tuple[str, Dataset]:
     """Gives the format's name, and the photos that it labels, stray labels and all."""
     files, root = _files_and_root(path)
     photos, found = PhotoIndex(root), defaultdict(list)
+    others = []
     for file in (file for file in files if file.suffix.lower() in _PARSED):
-        if known := _recognise(file, len(files) == 1):
-            kind, read, content = known
-            with _blaming(file, kind):
-                own = read(file, content, photos)
-            found[kind].append(
-                (file, [replace(s, split=s.split or photos.split_of(file, s.path)) for s in own])
-            )
+        recognised = recognise(file, photos)
+        if isinstance(recognised, OtherFile):
+            others.append(recognised)
+            continue
+        own = [
+            replace(sample, split=sample.split or photos.split_of(file, sample.path))
+            for sample in recognised.read(photos)
+        ]
+        found[recognised.format].append((file, own))
     if len(found) > 1:
         examples = " and ".join(f"{kind} ({read[0][0]})" for kind, read in found.items())
         raise EdgecountError(
@@ -110,6 +85,8 @@ def read_any(path: Path) -> tuple[str, Dataset]:
     kind, parts = (
         next(iter(found.items())) if found else ("YOLO", [(path, yolo.read_yolo(files, photos))])
     )
+    if kind == PHOTO_TABLES:
+        _refuse_lost_tables(others, photos)
     labelled: dict[Path, Path] = {}
     for file, sample in ((file, sample) for file, own in parts for sample in own):
         if sample.path in labelled:
@@ -119,21 +96,20 @@ def read_any(path: Path) -> tuple[str, Dataset]:
                 sample.path,
             )
         labelled[sample.path] = file
+    if found and not labelled:
+        raise EdgecountError(f"it names no photo. {_GIVE_BOTH}", parts[0][0])
     if not labelled:
-        problem = "it names no photo" if found else f"it holds no labels ({_FORMATS})"
-        raise EdgecountError(
-            f"{problem}. Give the folder that has both the photos and the labels.",
-            parts[0][0] if found else path,
-        )
+        raise _no_labels_error(path, others, is_alone=len(files) == 1)
     samples = natsorted((s for _, own in parts for s in own), key=lambda sample: sample.path)
-    places = np.concatenate([sample.points_xy for sample in samples])
-    if len(places) and places.max() <= 1:
-        raise EdgecountError("it gives places as shares of the photo. Give them in pixels.", path)
+    refuse_useless(samples, path)
     return kind, samples
 
 
 def read_labels(path: Path, classes: Sequence[str] = ()) -> Dataset:
-    """Reads the photos that the labels at `path` speak of, with the chosen classes."""
+    """Reads the photos that the labels at `path` speak of, with the chosen classes.
+
+    With no choice, that is left for a later `choose_classes`, which also checks each class.
+    """
     samples = read_any(path)[1]
     for sample in (sample for sample in samples if sample.strays):
         (width, height), (x, y, *_) = sample.size_wh, sample.strays[0]
@@ -143,7 +119,7 @@ def read_labels(path: Path, classes: Sequence[str] = ()) -> Dataset:
             " labels in pixels of the photo as displayed. `edgecount inspect` lists them all.",
             sample.path,
         )
-    return choose_classes(samples, classes)
+    return choose_classes(samples, classes) if classes else samples
 
 
 def for_judging(samples: Dataset) -> Dataset:

@@ -32,6 +32,22 @@ def split_named(*names: str) -> Split | None:
     return None
 
 
+@cache
+def _listed_splits(folder: Path, changed_ns: int) -> dict[str, Split]:
+    lists = {path.stem: path for path in folder.glob("*.txt")}
+    return {
+        line.strip(): split
+        for split in ("train", "test", "val")
+        if split in lists
+        for line in lists[split].read_text("utf-8-sig", "replace").splitlines()
+    }  # type: ignore[misc]
+
+
+def listed_split(folder: Path, stem: str) -> Split | None:
+    """Gives the split that has this name in a folder's train.txt, val.txt or test.txt."""
+    return _listed_splits(folder, folder.stat().st_mtime_ns).get(stem) if folder.is_dir() else None
+
+
 def _parts(path: PurePath) -> list[str]:
     return [unicodedata.normalize("NFC", part).casefold() for part in path.parts]
 
@@ -68,6 +84,12 @@ class PhotoIndex:
         """Finds the photo with a label file's own stem."""
         matches = self._by_stem.get(_parts(PurePath(stem or labels.stem))[-1], [])
         return self._only(matches, labels, labels.stem) if matches else None
+
+    def named_in(self, labels: Path) -> Path | None:
+        """Finds the photo that a label file is named for, as tree.csv or tree.jpg.csv is."""
+        if PurePath(labels.stem).suffix.lower() in SUFFIXES:
+            return self.find(labels.stem, labels)
+        return self.twin_of(labels)
 
     def _find(self, name: str, labels: Path) -> Path:
         written = PureWindowsPath(name.strip())  # takes either kind of slash

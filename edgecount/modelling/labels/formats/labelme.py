@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import math
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,10 @@ from platformdirs import user_cache_path
 from pydantic import BaseModel, Field, FiniteFloat
 
 from edgecount.common.files import write_whole
-from edgecount.modelling.labels.dataset import Dataset, around, checked_sample
+from edgecount.modelling.labels.dataset import Dataset, Label, around, checked_sample
+from edgecount.modelling.labels.masks import mask_from_png
 from edgecount.modelling.labels.photo_index import MissingPhotoError, PhotoIndex
+from edgecount.modelling.labels.shapes import around_ellipse, one_for_each_group
 
 
 class _Shape(BaseModel):
@@ -20,10 +21,12 @@ class _Shape(BaseModel):
     points: list[tuple[FiniteFloat, FiniteFloat]] = Field(min_length=1)
     shape_type: str | None = "polygon"
     group_id: int | str | None = None
+    mask: str | None = None
 
 
 class _LabelMe(BaseModel):
     shapes: list[_Shape]
+    flags: dict[str, Any] | None = None
     image_path: str = Field("", alias="imagePath")
     image_data: str | None = Field(None, alias="imageData")
     width: int | None = Field(None, alias="imageWidth")
@@ -46,18 +49,21 @@ def _photo(path: Path, labels: _LabelMe, photos: PhotoIndex) -> Path:
     return unpacked
 
 
+def _label(shape: _Shape) -> Label:
+    if shape.shape_type in ("line", "linestrip"):
+        raise ValueError(f"'{shape.label}' is a {shape.shape_type}, which is no object")
+    if shape.shape_type == "circle":
+        centre, edge = shape.points[0], shape.points[-1]
+        return around_ellipse(centre, math.dist(centre, edge))._replace(name=shape.label)
+    mask = mask_from_png(base64.b64decode(shape.mask), *shape.points[0]) if shape.mask else None
+    may_be_several = mask is not None and mask.label().may_be_several
+    return around(shape.points, shape.label)._replace(may_be_several=may_be_several)
+
+
 def read_labelme(path: Path, content: Any, photos: PhotoIndex) -> Dataset:
     """Reads the parsed content of one photo's LabelMe file."""
     labels = _LabelMe.model_validate(content)
-    objects: dict[tuple[str, object], list[tuple[float, float]]] = defaultdict(list)
-    for index, shape in enumerate(labels.shapes):
-        points = shape.points
-        if shape.shape_type in ("line", "linestrip"):
-            raise ValueError(f"'{shape.label}' is a {shape.shape_type}, which is no object")
-        if shape.shape_type == "circle":
-            (x, y), radius = points[0], math.dist(points[0], points[-1])
-            points = [(x - radius, y - radius), (x + radius, y + radius)]
-        # Shapes of one group are the parts of one object that a leaf divides.
-        objects[shape.label, (index,) if shape.group_id is None else shape.group_id] += points
-    marks = (around(points, name) for (name, _), points in objects.items())
-    return [checked_sample(_photo(path, labels, photos), marks, (labels.width, labels.height))]
+    marks = one_for_each_group((shape.group_id, _label(shape)) for shape in labels.shapes)
+    size = (labels.width, labels.height)
+    is_tagged = any((labels.flags or {}).values())
+    return [checked_sample(_photo(path, labels, photos), marks, size, is_tagged=is_tagged)]
