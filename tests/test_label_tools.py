@@ -244,6 +244,11 @@ def test_the_via_attribute_that_is_the_class(attributes, classes):
     assert np.array(only().classes).tolist() == classes
 
 
+def test_a_via_row_that_has_lost_its_shape_is_no_empty_photo():
+    write("via.csv", "filename,region_shape_attributes\ntree.jpg,")
+    assert_refused("line 2: it has no shape")
+
+
 # Supervisely, and a CSV for each photo
 
 
@@ -306,13 +311,13 @@ def test_a_colour_is_no_radius():
 
 
 def test_acfr_gives_classes_splits_and_empty_photos():
-    for stem, rows in (("a", "0,60,100,20,1"), ("b", "")):
+    for stem, rows in (("a", "0,60,100,20,1\n1,9,9,5,1.0"), ("b", "")):
         photo(f"images/{stem}.png")
         write(f"annotations/{stem}.csv", f"#item,c-x,c-y,radius,label\n{rows}")
     write("sets/val.txt", "b\n")
     write("labelmap.json", [{"object_id": 1, "object_name": "apple"}])
     found = [(sample.classes.tolist(), sample.split) for sample in read_labels(Path("data"))]
-    assert found == [(["apple"], None), ([], "val")]
+    assert found == [(["apple", "apple"], None), ([], "val")]
     write("annotations/b.csv", "0,60,100,20,1")
     assert_refused("b.csv: it has no header")
 

@@ -1,5 +1,6 @@
 """A CSV of points, boxes or circles, one row each, for all the photos or for one."""
 
+import re
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -36,6 +37,7 @@ _SHAPES = (_CORNERS, ("xmin", "ymin", *_SIZE), ("cx", "cy", *_SIZE), ("cx", "cy"
 _ACFR_BOX = ("x", "y", "dx", "dy")
 _PLACES = (("x", "y"), ("cx", "cy"), ("xmin", "ymin"))
 _CORNER_OR_CENTRE = "are x and y a box's corner or its centre? Head them left, top or cx, cy"
+_CLASS_NUMBER = re.compile(r"(\d+)([.,]0+)?")
 _NUMERIC = _HEADINGS.keys() - {"image", "class", "blue"}
 
 
@@ -133,6 +135,7 @@ def read_photo_table(path: Path, table: Table, photos: PhotoIndex) -> Dataset:
         if shape == ("x", "y") and line["width"] and line["height"]:
             raise table.error(line, _CORNER_OR_CENTRE)
         name = line["class"]
-        name = names.get(name, f"class {name}") if name.isdigit() else name
+        if number := _CLASS_NUMBER.fullmatch(name):
+            name = names.get(number[1], f"class {number[1]}")
         marks.append(_mark(table, line, shape)._replace(name=name))
     return [checked_sample(photo, marks, split=listed_split(data_set / "sets", photo.stem))]

@@ -151,6 +151,8 @@ def read_via_table(path: Path, table: Table, photos: PhotoIndex) -> Dataset:
     for line in table:
         if not (name := line["filename"]):
             raise table.error(line, "no photo is named. Name it on every row")
+        if not line["shape_attributes"]:
+            raise table.error(line, "it has no shape. A photo with no regions has {} there")
         try:
             cells = {c: json.loads(line[c] or "{}") for c in _HEADINGS if c != "filename"}
         except json.JSONDecodeError as error:
