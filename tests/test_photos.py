@@ -106,3 +106,25 @@ def test_a_folder_is_listed_in_natural_order_without_what_is_not_a_photo(tmp_pat
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).touch()
     assert photos_of(tmp_path) == [tmp_path / name for name in wanted]
+
+
+HEIC = Path(__file__).parent / "data/turned.heic"
+"""Green, with a red square at the top left. It is stored on its side, as a phone's are."""
+
+
+@pytest.mark.parametrize("name", ["IMG_1.HEIC", "a.heif", "misnamed.jpg"])
+def test_a_heic_is_read_upright(name):
+    (path := Path(name)).write_bytes(HEIC.read_bytes())
+    expected = np.full((64, 96, 3), (40, 120, 40))
+    expected[:32, :32] = 30, 30, 220
+    assert difference(path, expected) < 4
+    assert (photo_size(path), photos.is_turned(path)) == ((96, 64), True)
+    assert photos.small_grey(path).shape == (64, 96)
+
+
+@pytest.mark.parametrize("kept", [0.1, 0.5, 0.95])
+def test_a_cut_off_heic_is_an_error(kept):
+    data = HEIC.read_bytes()
+    (path := Path("a.heic")).write_bytes(data[: int(kept * len(data))])
+    with pytest.raises(EdgecountError, match=r"cut off|not a JPEG"):
+        read_photo(path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pi_heif
 import simplejpeg
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
@@ -18,14 +19,19 @@ from edgecount.sources.video import VIDEO_SUFFIXES
 
 _log = logging.getLogger(__name__)
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp"})
-PHOTO_LIKE_SUFFIXES = SUFFIXES | {".heic", ".heif", ".avif", ".bmp"}
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif"}
+)
+PHOTO_LIKE_SUFFIXES = SUFFIXES | {".avif", ".bmp"}
 """With kinds that cannot be read, which are listed so as to be named."""
 MAX_PIXELS = 120_000_000
 
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP")
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF")
 _BAND_ROWS = 128  # copied at a time, since Pillow needs twice the size of what it packs
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+# It turns a picture by the file's own boxes, and resets the EXIF orientation that repeats them.
+pi_heif.register_heif_opener()
 
 
 def photos_of(path: Path) -> list[Path]:
@@ -36,7 +42,7 @@ def photos_of(path: Path) -> list[Path]:
     if videos := [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]:
         _log.warning("%s: its video (%s) is left out. `scan` counts video.", path, listed(videos))
     if len(videos) == len(files):
-        raise EdgecountError("it holds no JPEG, PNG, TIFF or WebP photo.", path)
+        raise EdgecountError("it holds no JPEG, PNG, TIFF, WebP or HEIC photo.", path)
     return [file for file in files if file.suffix.lower() not in VIDEO_SUFFIXES]
 
 
@@ -53,9 +59,9 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     except Image.DecompressionBombError as error:
         raise EdgecountError(too_large, path) from error
     except Image.UnidentifiedImageError as error:
-        raise EdgecountError("not a JPEG, PNG, TIFF or WebP picture.", path) from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        reason = getattr(error, "strerror", None) or f"damaged or cut off ({error})"
+        raise EdgecountError("not a JPEG, PNG, TIFF, WebP or HEIC picture.", path) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or f"damaged or cut off ({str(error).strip()})"
         raise EdgecountError(f"{reason}.", path) from error
 
 
@@ -70,7 +76,8 @@ def photo_size(path: Path) -> tuple[int, int]:
 def is_turned(path: Path) -> bool:
     """Says whether the photo is stored on its side."""
     with _opened(path) as image:
-        return image.getexif().get(ExifTags.Base.Orientation, 1) in _QUARTER_TURNS
+        stored = image.info.get("original_orientation")  # of a HEIC
+        return (stored or image.getexif().get(ExifTags.Base.Orientation, 1)) in _QUARTER_TURNS
 
 
 def small_grey(path: Path) -> np.ndarray:
