@@ -57,6 +57,7 @@ def scan(
     keyframes_mb: Megabytes = defaults.KEYFRAMES_MB,
     gps: AnyPath | None = None,
     gps_offset: Many[float] = None,
+    clock_offset: Many[str | float] = None,
     side: Many[str] = None,
     ahead: Many[OffsetM] = None,
     aside: Many[OffsetM] = None,
@@ -83,7 +84,8 @@ def scan(
     `problems` say so.
 
     Args:
-        sources: Videos, folders or surveys, one pass each; or live cameras, such as csi://0.
+        sources: Videos, folders of pictures or surveys, one pass each; a camera's card, with a
+            pass for each recording; or live cameras, such as csi://0.
         demo: Scans the built-in synthetic row instead.
         model: The default is `apple-boxes`.
         detections: A MOT file, in place of a model. A relative path is first looked for in each
@@ -98,8 +100,10 @@ def scan(
         out: The survey to record into. It is added to, and has each recording only once.
         keyframes_mb: The most that a survey keeps of pictures.
         gps: A live receiver, a log for the videos, or a suffix such as `.nmea` for the log beside
-            each.
+            each. A video with a track of its own needs none.
         gps_offset: The seconds from the log's first fix to each video's first frame.
+        clock_offset: How far the camera's clock is ahead of UTC, in hours or as `+10:00:45`. It
+            places videos in one long log. The default is the time zone that fits the log.
         side: `left` or `right`: the way that each camera looks, as the driver sits.
         ahead: Metres from the antenna forwards to each camera.
         aside: Metres from the antenna to each camera, towards the side that it looks.
@@ -147,6 +151,7 @@ def scan(
         rig=rig,
         gps=str(gps) if gps else None,
         gps_offsets_s=many(gps_offset),
+        clock_offsets=many(clock_offset),
         seconds=seconds,
         scheduler=scheduler,
         survey=as_path(out),

@@ -21,7 +21,7 @@ def scan(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            help=f"Videos, folders or surveys, one pass each; or live: {unit_options.CAMERA_HELP}"
+            help=f"Videos, cards, folders or surveys; or live: {unit_options.CAMERA_HELP}"
         ),
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Scan the built-in synthetic row.")] = False,
@@ -47,6 +47,7 @@ def scan(
     keyframes_mb: unit_options.KeyframesMb = defaults.KEYFRAMES_MB,
     gps: unit_options.Gps = None,
     gps_offset: unit_options.GpsOffset = None,
+    clock_offset: unit_options.ClockOffset = None,
     side: unit_options.Sides = None,
     ahead: unit_options.Ahead = None,
     aside: unit_options.Aside = None,

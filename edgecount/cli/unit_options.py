@@ -63,5 +63,12 @@ GpsOffset = Annotated[
     list[float] | None,
     typer.Option(metavar="SECONDS", help="From the log's first fix to each first frame."),
 ]
+ClockOffset = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="+HH:MM[:SS]",
+        help="How far the camera's clock is ahead of UTC. Default: the zone that fits the log.",
+    ),
+]
 Surveys = Annotated[Path, typer.Option(help="The folder that the service records into.")]
 KeyframesMb = Annotated[int, typer.Option(help="The most that a survey keeps of pictures.")]

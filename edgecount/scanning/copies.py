@@ -6,15 +6,19 @@ still being copied must not be added to its whole.
 
 import hashlib
 import logging
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
+import cv2
+
 from edgecount.scanning.detectors import Detector, GivenDetections
 from edgecount.sources.frames import FrameSource
 from edgecount.sources.recordings import VideoSource
+from edgecount.sources.video import opencv_name
 from edgecount.survey.records import Piece, Side
 from edgecount.survey.store import SurveyError
 from edgecount.survey.stored_passes import StoredPass, passes_like, remove_pass
@@ -40,11 +44,13 @@ class Fingerprint(NamedTuple):
     pass_name: str
     pieces: list[Piece]
     is_one_stream: bool = False
-    """Whether the pieces are blocks of one file, and not whole pictures."""
+    """Whether the pieces are blocks of one file or of its chapters, and not whole pictures."""
     drive_uuid: str | None = None
     """That of the drive that it was recorded on, if it comes from a survey."""
     side: Side | None = None
     """Given where a drive has several passes, which their names and sides then tell apart."""
+    chapter_keys: Sequence[str] = ()
+    """The drive key that each chapter has by itself, by which a survey of format 1 knows it."""
 
 
 def digest_of(*parts: bytes | str) -> str:
@@ -85,13 +91,22 @@ def _stream_pieces(path: Path, fewest_values: int, salt: str = "") -> Iterator[P
         yield Piece(_END, size, digest_of(salt, _read_at(file, size - _HEAD_BYTES, _HEAD_BYTES)))
 
 
-def _drive_key(source: FrameSource) -> str:
+def _drive_key(files: Sequence[Path], length: int | None) -> str:
     """It is also the drive's uuid, which must stay what it is in surveys of every format."""
-    digest = hashlib.sha256(str(source.length).encode())
-    for path in source.files[:: max(1, len(source.files) // _KEY_FILES)]:
+    digest = hashlib.sha256(str(length).encode())
+    for path in files[:: max(1, len(files) // _KEY_FILES)]:
         with path.open("rb") as file:
             digest.update(file.read(_KEY_BYTES) + str(path.stat().st_size).encode())
-    return digest.hexdigest()[:24] if source.files else _as_text(source.name)
+    return digest.hexdigest()[:24]
+
+
+def _video_key(path: Path) -> str:
+    """The length in it is OpenCV's, which reckons that of some containers in a way of its own."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    capture = cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG)
+    length = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+    capture.release()
+    return _drive_key([path], length)
 
 
 def _as_text(name: str) -> str:
@@ -100,17 +115,24 @@ def _as_text(name: str) -> str:
 
 def fingerprint_of(source: FrameSource, detector: Detector | None = None) -> Fingerprint:
     """Samples a recording's files. One with no pictures is known by its name and its detections."""
-    key, name = _drive_key(source), _as_text(source.name)
+    name = _as_text(source.name)
     if isinstance(source, VideoSource):
-        pieces = list(_stream_pieces(source.files[0], _FEWEST_VALUES_IN_VIDEO))
-        return Fingerprint(key, name, pieces, is_one_stream=True)
+        keys = list(map(_video_key, source.files))
+        key = keys[0] if len(keys) == 1 else digest_of(*keys)
+        pieces = [
+            piece
+            for path in source.files
+            for piece in _stream_pieces(path, _FEWEST_VALUES_IN_VIDEO)
+        ]
+        return Fingerprint(key, name, pieces, is_one_stream=True, chapter_keys=keys)
+    key = _drive_key(source.files, source.length) if source.files else name
     if isinstance(detector, GivenDetections) and not source.has_pictures:
         pieces = list(_stream_pieces(detector.path, _FEWEST_VALUES_IN_TEXT, salt=name))
         return Fingerprint(f"{key} {detector.record['sha256']}", name, pieces, is_one_stream=True)
     return Fingerprint(key, name, list(_picture_pieces(source.files)))
 
 
-def _relation_of_streams(old: list[Piece], new: list[Piece]) -> Relation:
+def _relation_of_files(old: list[Piece], new: list[Piece]) -> Relation:
     if old == new:
         return "same"
     then, now = ({piece.name: piece for piece in pieces} for pieces in (old, new))
@@ -118,6 +140,22 @@ def _relation_of_streams(old: list[Piece], new: list[Piece]) -> Relation:
     if len(shared) < _FEWEST_SHARED_BLOCKS or any(then[name] != now[name] for name in shared):
         return "other"
     return "fuller" if now[_END].size >= then[_END].size and len(new) >= len(old) else "lacking"
+
+
+def _by_file(pieces: list[Piece]) -> list[list[Piece]]:
+    ends = [index + 1 for index, piece in enumerate(pieces) if piece.name == _END]
+    return [pieces[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _relation_of_streams(old: list[Piece], new: list[Piece]) -> Relation:
+    """A recording is fuller if it has each chapter that was scanned, whole or grown."""
+    if old == new:
+        return "same"
+    files = _by_file(new)
+    found = [{_relation_of_files(then, now) for now in files} - {"other"} for then in _by_file(old)]
+    if not any(found):
+        return "other"
+    return "fuller" if all(one & {"same", "fuller"} for one in found) else "lacking"
 
 
 def _relation_of_pictures(old: list[Piece], new: list[Piece]) -> Relation:
@@ -137,7 +175,8 @@ def _relation(stored: StoredPass, new: Fingerprint) -> Relation:
     if new.side and (stored.source, stored.side) != (new.pass_name, new.side):
         return "other"
     if not stored.pieces:
-        return "same" if has_its_key else "other"
+        is_a_chapter = stored.drive_key in new.chapter_keys
+        return "same" if has_its_key else "fuller" if is_a_chapter else "other"
     compare = _relation_of_streams if new.is_one_stream else _relation_of_pictures
     relation = compare(stored.pieces, new.pieces)
     return "lacking" if relation == "other" and has_its_key else relation
@@ -150,7 +189,10 @@ def earlier_pass(writer: SurveyWriter, fingerprint: Fingerprint) -> StoredPass |
     more of it than is here, that is an error.
     """
     found = defaultdict(list)
-    for stored in passes_like(writer, fingerprint.drive_key, fingerprint.pieces):
+    alike = passes_like(writer, fingerprint.drive_key, fingerprint.pieces)
+    for key in fingerprint.chapter_keys:
+        alike += passes_like(writer, key, ())
+    for stored in {stored.id: stored for stored in alike}.values():
         found[_relation(stored, fingerprint)].append(stored)
     if found["same"]:
         return found["same"][0]

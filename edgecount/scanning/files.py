@@ -11,7 +11,7 @@ from edgecount.scanning.copies import Fingerprint, earlier_pass, fingerprint_of
 from edgecount.scanning.detectors import Detector
 from edgecount.scanning.file_passes import FilePass
 from edgecount.scanning.frame_files import FrameFiles
-from edgecount.scanning.gps_logs import read_drive_log
+from edgecount.scanning.gps_logs import own_drive_log, read_drive_log
 from edgecount.scanning.keyframes import KeyframeSource
 from edgecount.scanning.models import LoadedModels
 from edgecount.scanning.odometer import Odometer
@@ -43,15 +43,15 @@ class OpenedPass(NamedTuple):
 
 
 def open_pass(one: FilePass, source: FrameSource, detector: Detector | None) -> OpenedPass:
-    """Reads the fingerprint and the GPS log of `source`, which is `one` opened."""
+    """Reads the fingerprint and the GPS track of `source`, which is `one` opened."""
     if isinstance(source, KeyframeSource):
         placed_by = next(iter(source.stored.settings), {}).get("gps_placed_by")
         settings = replace(one.settings, gps_placed_by=placed_by)
         return OpenedPass(source, source.fingerprint(), source.stored.log, settings)
-    log, placed_by = DriveLog(), None
     if one.gps_log:
-        log = read_drive_log(one.gps_log, one.settings.gps_offset_s, source)
-        placed_by = "same length" if one.settings.gps_offset_s is None else "offset"
+        log, placed_by = read_drive_log(one.gps_log, one.settings, source)
+    else:
+        log, placed_by = own_drive_log(source)
     settings = replace(
         one.settings,
         frame_rate=source.fps,

@@ -2,15 +2,16 @@
 
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgecount.common import defaults
 from edgecount.common.errors import EdgecountError, refuse_if
 from edgecount.common.output_paths import check_table_path
 from edgecount.common.progress import Progress
+from edgecount.scanning.camera_clock import parse_clock_offset
 from edgecount.scanning.demo import DEMO_PASS
-from edgecount.scanning.file_passes import FilePass, passes_in, with_settings
+from edgecount.scanning.file_passes import FilePass, GpsChoice, passes_in, with_settings
 from edgecount.scanning.files import FileScanner
 from edgecount.scanning.frame_files import FrameFiles
 from edgecount.scanning.fruit_table import fruit_table
@@ -35,6 +36,7 @@ class ScanJob:
     rig: Rig
     gps: str | None
     gps_offsets_s: list[float]
+    clock_offsets: list[str | float]
     seconds: float | None
     scheduler: str | None
     survey: Path | None
@@ -64,6 +66,7 @@ class ScanJob:
             self.models.detections or self.settings.colour or self.gps_offsets_s or self.scheduler,
             "--detections, --colour, --gps-offset and --scheduler are for files.",
         )
+        refuse_if(self.clock_offsets, "--clock-offset is for files.")
         self._check_outputs([], len(self.sources))
         setups = camera_setups(self.rig, self.sources, self.settings.zoom, bool(self.gps))
         cameras = open_cameras(owned, setups, self.models)
@@ -79,12 +82,22 @@ class ScanJob:
         )
         refuse_if(self.gps_offsets_s and not self.gps, "--gps-offset is for a log beside a video.")
         refuse_if(
+            self.clock_offsets and (self.gps_offsets_s or not self.gps),
+            "--clock-offset places videos in a --gps log, in place of --gps-offset.",
+        )
+        refuse_if(
             self.survey and self.settings.method != "memory", "surveys need the default --method."
         )
-        passes = passes_in(list(map(Path, self.sources))) or [DEMO_PASS]
+        clock_offsets_s = list(map(parse_clock_offset, self.clock_offsets))
+        gps = GpsChoice(self.gps, self.gps_offsets_s, clock_offsets_s)
+        sources = passes_in(list(map(Path, self.sources))) or [[DEMO_PASS]]
+        passes = [one for source in sources for one in source]
         paths = [one.path for one in passes]
-        self._check_outputs(paths, len(passes))
-        passes = with_settings(passes, self.settings, self.rig, self.gps, self.gps_offsets_s)
+        chapters = [chapter for one in passes for chapter in one.later_chapters]
+        self._check_outputs(paths + chapters, len(passes))
+        passes = with_settings(sources, self.settings, self.rig, gps)
+        if self.models.detections:
+            passes = [replace(one, by_fields=False) for one in passes]
         if self.scheduler:
             return self._scan_on_cluster(self.scheduler, passes, owned, progress)
         models = self.models.load(owned, paths, self.settings.method)

@@ -26,11 +26,13 @@ class PassRecorder:
     """Keeps one pass in a survey: its fruit, looks, gaps and keyframes, and how to carry on."""
 
     def __init__(self, writer: PassWriter, mask: Mask | None, gaps: Sequence[Gap] = ()) -> None:
-        """`gaps` are those that are known before the first frame."""
+        """`gaps` are a file's own: those known by now, and those that it adds as it is read."""
         self.resume_point = writer.resume_point
         self._writer = writer
         self._mask = mask
         self._changes = PassChanges(gaps=list(gaps))
+        self._source_gaps = gaps
+        self._known_gaps = len(gaps)
         self._last: Step | None = None
         self._last_s = 0.0
         self._is_saved = True
@@ -58,7 +60,9 @@ class PassRecorder:
         frame, tracker, before = step.frame, _row_counter(step), self._last
         assert frame.time_s is not None
         is_break = tracker.breaks[-1:] == [frame.number]
-        if before and is_break and not frame.after_gap:
+        if frame.after_gap:
+            self._changes.gaps += [gap for gap in self._found_gaps() if gap.end_s == frame.time_s]
+        elif before and is_break:
             self._break_starts_s[frame.number] = self._last_s
             self._changes.gaps.append(Gap(self._last_s, frame.time_s, NO_OVERLAP))
         elif before and frame.number > before.frame.number + 1:
@@ -87,8 +91,13 @@ class PassRecorder:
         """Ends a file's pass, once all its fruit has gone to `add_fruit`."""
         if self._last:
             self._add_keyframe(self._last)
+            self._changes.gaps += [gap for gap in self._found_gaps() if gap.end_s > self._last_s]
         stored = {key: value for key, value in result.as_json().items() if key != "classes"}
         self._writer.finish(self._take_changes(), stored)
+
+    def _found_gaps(self) -> Sequence[Gap]:
+        """The source is read ahead, and from its start again when a pass carries on."""
+        return self._source_gaps[self._known_gaps :]
 
     def _add_look(self, step: Step) -> None:
         frame, tracker = step.frame, _row_counter(step)

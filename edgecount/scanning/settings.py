@@ -21,6 +21,7 @@ _WORDS = {
     "distance_m": "--distance",
     "row_distance_m": "--distance",
     "gps_offset_s": "--gps-offset",
+    "clock_offset_s": "--clock-offset, in seconds,",
     "gps_track": "GPS track",
     "gps_placed_by": "way of being placed on the GPS track",
     "frame_rate": "frame rate",
@@ -40,6 +41,8 @@ class ScanSettings:
     row_distance_m: float | None = None
     """The mount's distance, if the user gave it."""
     gps_offset_s: float | None = None
+    clock_offset_s: float | None = None
+    """How far the camera's clock is ahead of UTC, given or found, if that clock places the pass."""
 
     # What is known once the pass has been opened.
     model: str | None = None
@@ -80,6 +83,9 @@ class ScanSettings:
     def check_same(self, record: Mapping[str, Any], survey: Path) -> None:
         """Raises an error that names the first setting that differs from those in `record`."""
         before = self.with_record(record)
+        if self.gps_placed_by == "own track" and "gps_placed_by" not in record:
+            # That release did not read a video's own track, so it has none to differ.
+            before = replace(before, gps_track=before.gps_track or self.gps_track)
         if before == self:
             return
         then, now = (vars(one) | one.mount._asdict() for one in (before, self))

@@ -46,6 +46,13 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return natsorted(path for path in files if _is_wanted(path, suffixes))
 
 
+def file_beside(path: Path, suffix: str) -> Path:
+    """Gives the file that is named as `path` but for that suffix, in any case. It may not exist."""
+    wanted = (path.stem + suffix).lower()
+    near = (other for other in path.resolve().parent.iterdir() if other.name.lower() == wanted)
+    return next(near, path.with_suffix(suffix))
+
+
 def folders_in(folder: Path) -> list[Path]:
     """Gives the folders that are directly in `folder`, linked ones too, in natural order."""
     return natsorted(Path(entry) for entry in _entries(folder) if entry.is_dir())

@@ -57,6 +57,11 @@ class FrameSource:
         """Frames of a camera that a newer one replaced before they were taken."""
         self.gaps: list[Gap] = []
 
+    @property
+    def duration_s(self) -> float | None:
+        """How long it is declared to last."""
+        return self.length / self.fps if self.length and self.fps else None
+
     def frames(self) -> Iterator[Frame]:
         """Gives each frame in order."""
         if not (self.info.size_wh and self.length):

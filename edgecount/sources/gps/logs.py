@@ -5,7 +5,8 @@ import logging
 from pathlib import Path
 
 from edgecount.common.errors import EdgecountError
-from edgecount.sources.gps.nmea import Fix, NmeaReader, if_plausible
+from edgecount.sources.gps.fix import Fix, if_plausible
+from edgecount.sources.gps.nmea import NmeaReader
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +54,12 @@ def read_gps_log(path: Path) -> list[Fix]:
     return sorted(moments.values())
 
 
+def is_as_long(fixes: list[Fix], duration_s: float | None) -> bool:
+    """Says whether the log lasts about that long, and so may be taken to start with its video."""
+    span_s = fixes[-1].time_s - fixes[0].time_s
+    return duration_s is not None and abs(span_s - duration_s) <= _SAME_LENGTH_S
+
+
 def video_start_s(
     path: Path, fixes: list[Fix], offset_s: float | None, duration_s: float | None
 ) -> float:
@@ -61,7 +68,7 @@ def video_start_s(
     With no `offset_s`, the log must last about as long as the video.
     """
     span_s = fixes[-1].time_s - fixes[0].time_s
-    if offset_s is None and (duration_s is None or abs(span_s - duration_s) > _SAME_LENGTH_S):
+    if offset_s is None and not is_as_long(fixes, duration_s):
         raise EdgecountError(
             f"it lasts {span_s:.0f} s and the video {duration_s or 0:.0f} s, so they may not"
             " start together. Give --gps-offset: the seconds from the first fix to the first"

@@ -1,25 +1,15 @@
 """NMEA 0183 sentences in, positions out."""
 
 import datetime
-from typing import NamedTuple
 
 import pynmea2
+
+from edgecount.sources.gps.fix import Fix, if_plausible
 
 DAY_S = 86400
 
 _QUALITIES = {1: "gps", 2: "dgps", 3: "gps", 4: "rtk", 5: "rtk float", 9: "dgps"}  # not estimates
 _GUESSING_MODES = ("E", "M", "N", "S")  # estimated, typed in, none, simulated
-
-
-class Fix(NamedTuple):
-    """One position that a receiver has given."""
-
-    time_s: float
-    """UTC since 1970 if `dated`, and otherwise since the first midnight."""
-    latitude: float
-    longitude: float
-    quality: str = "gps"
-    dated: bool = True
 
 
 class NmeaReader:
@@ -80,9 +70,3 @@ class NmeaReader:
 def _mode(sentence: pynmea2.NMEASentence) -> str:
     index = 11 if sentence.sentence_type == "RMC" else 6
     return sentence.data[index] if index < len(sentence.data) else "A"
-
-
-def if_plausible(fix: Fix) -> Fix | None:
-    """Gives the fix back, unless it is off the earth or at 0, 0, as receivers with no fix write."""
-    real = abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180 and (fix.latitude or fix.longitude)
-    return fix if real else None
