@@ -105,6 +105,12 @@ def test_a_playlist_is_not_followed():
         open_recording(Path("list.mp4"))
 
 
+def test_a_tag_that_is_not_utf_8_does_no_harm():
+    path = write_drive("a.mp4", 0, 400, tags={"title": "Apfel"})
+    path.write_bytes(path.read_bytes().replace(b"Apfel", "Äpfel".encode("cp1252")))
+    assert len(read(path)[1]) == 10
+
+
 def test_pyav_is_not_loaded_until_a_video_is_opened():
     code = "import sys, edgecount.scanning.job; sys.exit('av' in sys.modules)"
     root = Path(__file__).parents[1]

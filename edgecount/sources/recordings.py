@@ -89,7 +89,7 @@ class VideoSource(FrameSource):
             times = [f"{gap.start_s:.1f} to {gap.end_s:.1f} s" for gap in video.gaps]
             lost_s = sum(gap.end_s - gap.start_s for gap in video.gaps)
             self.problems.append(
-                f"{subject} is damaged, and {lost_s:.1f} s are lost:"
+                f"{subject} is damaged, and {lost_s:.2f} s are lost:"
                 f" {', '.join(times[:_LOSSES_NAMED])}{' and on' * (len(times) > _LOSSES_NAMED)}"
             )
         if video.cut_off:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,8 @@ DAMAGED = "the video is damaged"
 
 # FFmpeg goes by a file's content, and would follow a playlist to other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,m4v,h264,hevc,flv,asf"
+_FIRST_LENIENT_PYAV = 19  # before it, a tag that is not UTF-8 is an error unless told otherwise
+_MICROSECONDS = 1e6
 _USUAL_FPS = 25.0  # FFmpeg's own, for a stream that declares none
 _LONGEST_LAST_FRAME_S = 1.0
 _FRAMES_OF_SLACK = 1.5  # some containers do not say how long their last frame lasts
@@ -52,8 +54,10 @@ def open_container(path: Path) -> "InputContainer":
 
     path.open("rb").close()  # the system's own words for a file that cannot be read
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+    is_strict = int(av.__version__.partition(".")[0]) < _FIRST_LENIENT_PYAV
+    lenience: dict[str, Any] = {"metadata_errors": "replace"} if is_strict else {}
     try:
-        container = av.open(opencv_name(path), container_options=options, metadata_errors="replace")
+        container = av.open(opencv_name(path), "r", container_options=options, **lenience)
     except av.FFmpegError as error:
         raise EdgecountError(
             "cannot be opened as a video. An MP4 or MOV that was cut off has no"
@@ -83,10 +87,12 @@ class Video:
             stream = footage_stream(container)
             self.fps = float(stream.average_rate or stream.guessed_rate or _USUAL_FPS)
             self.duration_s = _declared_duration_s(container, stream)
-            self.length = stream.frames or round((self.duration_s or 0) * self.fps) or None
+            whole_s = (container.duration or 0) / _MICROSECONDS
+            self.length = stream.frames or int(whole_s * self.fps + 0.5) or None
             """In frames, as the file declares it. For some kinds that is its duration by `fps`."""
             self.began = _camera_time(container.metadata, self.duration_s)
-            self.encoding = stream.codec_context.name, stream.width, stream.height
+            codec = stream.codec_context
+            self.encoding = codec.name, codec.width, codec.height
         self.cut_off: str | None = None
         """After `frames`, how the file shows that it ends early."""
         self.gaps: list[Gap] = []
@@ -176,7 +182,7 @@ def _declared_duration_s(container: "InputContainer", stream: "VideoStream") -> 
         return float(stream.duration * tick_s)
     if not container.duration:
         return None
-    end_s, start_s = container.duration / 1e6, float((stream.start_time or 0) * tick_s)
+    end_s, start_s = container.duration / _MICROSECONDS, float((stream.start_time or 0) * tick_s)
     return end_s - start_s if end_s > start_s else end_s
 
 

@@ -22,7 +22,7 @@ class VideoDecoder:
     """Reads a container once, from its start."""
 
     def __init__(self, container: InputContainer, stream: VideoStream, fps: float) -> None:
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         self._container = container
         self._stream = stream
         self._step_s = 1 / fps

@@ -29,8 +29,7 @@ def write_video(name, pictures, fps=10, began_s=None, tags=None, beside=None, **
             one if isinstance(one, av.VideoFrame) else av.VideoFrame.from_ndarray(one, "bgr24")
             for one in pictures
         ]
-        stream.width, stream.height = frames[0].width, frames[0].height
-        for key, value in codec.items():
+        for key, value in (codec | {"width": frames[0].width, "height": frames[0].height}).items():
             setattr(stream.codec_context, key, value)
         packets = beside(file) if beside else []
         for number, frame in enumerate(frames):
