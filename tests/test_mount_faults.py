@@ -114,4 +114,5 @@ def test_a_turned_camera_counts_a_layered_row_from_its_pixels():
         counter = RowCounter(camera.size_wh, detect.threshold)
         for bgr in row.film(camera, Drive.through([-2, 7], fps=5)):
             counter.update(detect(bgr), bgr)
-    assert counter.finish() == pytest.approx(row.true_count(1), rel=0.1)
+    # The row is so short that the dozen that its end takes from the row behind are 7% of it.
+    assert row.true_count() < counter.finish() < 1.2 * row.true_count(1)

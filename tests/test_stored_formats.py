@@ -40,10 +40,10 @@ def test_a_checkpoint_resumes():
     assert adam.state[network.weight]["step"] == 1
 
 
-def test_an_interrupted_survey_carries_on_and_reports(run):
+def test_an_interrupted_survey_is_finished_and_reports(run):
     assert 0 < run("report", "survey.sqlite", "--json").record["count"] < 60
     ran = run("scan", "row", "--detections", "det.txt", "--out", "survey.sqlite", "--json")
-    assert (ran.record["count"], "carrying on after frame 15" in ran.err) == (60, True)
+    assert (ran.record["count"], "is begun again" in ran.err) == (60, True)
     assert run("report", "survey.sqlite", "--json").record["count"] == 60
 
 

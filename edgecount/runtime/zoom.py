@@ -22,7 +22,7 @@ _FEW = 20  # objects; with fewer, the picture may hold fruit of a size that was 
 _FEWEST_CLEAR = 3  # objects, before a closer look or a frame's size is believed
 _SEARCH_EVERY_FRAMES = 30
 _MOST_VOTERS = 5000  # objects in a video's running mean of the size: about 50 full frames
-_SIZE_POWER = 4  # of its size, that each weighs: far trees seen from a headland have many more
+_SMALL_POWER = 6  # of its size, that an object weighs where it is smaller than usual
 
 
 class Inference(NamedTuple):
@@ -137,9 +137,9 @@ class FollowingZoom:
             self.empty_frames += 1
             return
         unzoomed = math.log(inference.relative_size / inference.zoom)
-        votes = inference.sure * math.exp(_SIZE_POWER * unzoomed)
-        most_votes = _MOST_VOTERS * math.exp(_SIZE_POWER * self.log_size)
-        self.voters = min(self.voters + votes, max(most_votes, votes))
+        # Far trees seen from a headland have many small fruit, which must not outvote the row's.
+        votes = inference.sure * min(math.exp(unzoomed) / _USUAL_SIZES[0], 1) ** _SMALL_POWER
+        self.voters = min(self.voters + votes, max(_MOST_VOTERS, votes))
         self.log_size += (unzoomed - self.log_size) * votes / self.voters
         size = math.exp(self.log_size)
         if is_usual(size):

@@ -24,7 +24,7 @@ _FRONT_COVERS = {-0.3: 0.3, 0.0: 0.45, 0.3: 0.7}  # by metres from the middle of
 _BEHIND_COVER = 0.9
 
 
-class Layer(NamedTuple):
+class _Layer(NamedTuple):
     """A plane along the row."""
 
     y_m: float
@@ -56,7 +56,7 @@ def _strip(scenes: Sequence[Scene], width_px: int, rng: np.random.Generator) -> 
     return Scene(np.hstack(pictures)[:, :width_px], every[is_inside])
 
 
-def _layer(strip: Scene, y_m: float, cover: float, rng: np.random.Generator) -> Layer:
+def _layer(strip: Scene, y_m: float, cover: float, rng: np.random.Generator) -> _Layer:
     """Cuts holes in the strip, and leaves each fruit whole or takes it out whole."""
     height, width = strip.bgr.shape[:2]
     cell_px = round(_HOLE_M * _PX_A_METRE)
@@ -70,7 +70,7 @@ def _layer(strip: Scene, y_m: float, cover: float, rng: np.random.Generator) -> 
         cv2.circle(solid, centres[index].tolist(), int(radii[index]), 255 * int(is_kept[index]), -1)
     along_m, down_m = (strip.points_xy[solid[centres[:, 1], centres[:, 0]] > 0] / _PX_A_METRE).T
     fruit = np.column_stack([along_m, np.full(len(along_m), y_m), _HEIGHTS_M[1] - down_m])
-    return Layer(y_m, np.dstack([strip.bgr, solid]), fruit)
+    return _Layer(y_m, np.dstack([strip.bgr, solid]), fruit)
 
 
 class LayeredRow:

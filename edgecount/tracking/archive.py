@@ -9,7 +9,7 @@ import numpy as np
 
 from edgecount.tracking.geometry import length, warped
 from edgecount.tracking.interface import Fruit
-from edgecount.tracking.layers import Layers
+from edgecount.tracking.layers import FrontRow
 from edgecount.tracking.motion import CameraPath
 from edgecount.tracking.snapshot import SnapshotPart, flattened
 from edgecount.tracking.tracks import warp_tracks
@@ -48,7 +48,7 @@ class TrackBatch:
         fruit, real, counted, front = (values[kept] for values in arrays)
         return TrackBatch(fruit, real, counted, front, self.sight, self.segment)
 
-    def judged_again(self, layers: Layers) -> "TrackBatch":
+    def judged_again(self, layers: FrontRow) -> "TrackBatch":
         """Gives the batch with the verdicts of what is known of the rows now."""
         counted = self.real & ~layers.in_other_row(self.fruit)
         if (counted == self.counted).all() and np.isfinite(self.front).all():
@@ -115,7 +115,7 @@ class Archive:
             if kept.any():
                 self.put(batch if kept.all() else batch.where(kept))
 
-    def judge_again(self, layers: Layers, judged_edge: float) -> float:
+    def judge_again(self, layers: FrontRow, judged_edge: float) -> float:
         """Reopens the verdicts if the front row has proved to be another, as after a headland.
 
         It takes how far the front row reached when they were made, and gives that anew.

@@ -96,7 +96,7 @@ def nearest_layer(distances: np.ndarray) -> float | None:
 
 
 @dataclass
-class Layers:
+class FrontRow:
     """Samples of the nearest layer along the way, and the front row that follows from them."""
 
     samples: np.ndarray = field(default_factory=lambda: np.zeros(0))

@@ -32,7 +32,6 @@ SNAPSHOT_VERSION = 2
 _LOST_LOG_ODDS = -4.0  # below which the frame shares nothing with the memory
 _FEWEST_TO_BE_LOST = 3  # detections; fewer say nothing either way
 _FIRM_HOLD = 8  # matched fruit; with fewer, the camera's pose may drift
-_NEARER_BY_SIZES = 0.5  # shaking moves a fruit by less, and does not bring it nearer the centre
 
 
 @dataclass
@@ -171,7 +170,7 @@ class RowCounter:
         if self._use_colour and bgr is not None and found.count:
             colours = appearance.colours(bgr, seen.place, seen.size)
             alignment = alignment and self._settle_by_colour(alignment, colours)
-        rows = memory.advance(seen, alignment)
+        rows = memory.advance(seen, alignment, self.frames - 1 if time_s is None else time_s)
         identities = self._note(found, seen, rows)
         if colours is not None:
             memory.fruit["colour"][rows] = colours
@@ -242,7 +241,7 @@ class RowCounter:
     def _remember_as_counted(self, found: Found) -> None:
         memory = self._memory
         seen = detections_of(found, memory.camera.lens, self._threshold, memory.settings.centre_sd)
-        memory.advance(seen, None)
+        memory.advance(seen, None, 0.0)
         memory.fruit["was_counted"] = True
 
     def _check(self, found: Found, bgr: np.ndarray | None, frame_number: int) -> None:
@@ -344,11 +343,6 @@ class RowCounter:
         best = rows[better]
         fruit["best_score"][best], fruit["best_frame"][best] = found.scores[better], self.frames
         fruit["best_place"][best] = seen.place[better] + self._memory.camera.lens.half
-        off_centre = np.abs(seen.place)
-        nearer = off_centre < fruit["off_centre_px"][rows] - _NEARER_BY_SIZES * seen.size
-        fruit["off_centre_px"][rows[nearer]] = off_centre[nearer]
-        time_s = self._progress.time_s
-        fruit["passed_s"][rows[nearer]] = self.frames - 1 if time_s is None else time_s
         if found.class_ids is not None:
             fruit["class_id"][best] = found.class_ids[better]
         return fruit["track"][rows]

@@ -14,7 +14,7 @@ from edgecount.tracking.evidence import Views
 from edgecount.tracking.geometry import length
 from edgecount.tracking.ground_scale import GroundScale
 from edgecount.tracking.key_views import KeyViews
-from edgecount.tracking.layers import Distances, Layers
+from edgecount.tracking.layers import Distances, FrontRow
 from edgecount.tracking.motion import FEWEST_TO_STEER, CameraPath
 from edgecount.tracking.settings import TrackerSettings
 from edgecount.tracking.tracks import TRACK, Detections, Expected
@@ -24,6 +24,7 @@ _TIDY_EVERY = 0.25  # of travel or turn, between trades with the archive
 _RECALL_WITHIN = 0.7  # of travel, so that fruit is back before a long step shows it
 _PUT_AWAY_BEYOND = 0.9  # a little further, so that no batch goes to and fro
 
+_NEARER_BY_SIZES = 0.25  # shaking moves a fruit by less, and does not bring it nearer the centre
 _MOST_NEIGHBOURS = 48  # that a new fruit's depth is guessed from, which bounds the time
 _NO_PAIRS = Pairs(np.zeros(0, int), np.zeros(0, int))
 
@@ -40,7 +41,7 @@ class RowMemory:
     views: Views = field(default_factory=Views)
     key_views: KeyViews = field(default_factory=KeyViews)
     distances: Distances = field(default_factory=Distances)
-    layers: Layers = field(default_factory=Layers)
+    layers: FrontRow = field(default_factory=FrontRow)
     scale: GroundScale = field(default_factory=GroundScale)
     frame: int = 0
     segment: int = 0
@@ -57,7 +58,7 @@ class RowMemory:
             return None
         return Aligner(self.camera, self.mask, self.fruit, seen).best(measured)
 
-    def advance(self, seen: Detections, alignment: Alignment | None) -> np.ndarray:
+    def advance(self, seen: Detections, alignment: Alignment | None, time_s: float) -> np.ndarray:
         """Moves on to this frame, and gives each detection's index in `fruit`.
 
         With no alignment, the camera is taken to go on as it was going.
@@ -78,16 +79,18 @@ class RowMemory:
         rows = np.full(len(seen.place), -1)
         rows[pairs.columns] = pairs.rows
         due = evidence.is_due(self.fruit, expected.place, expected.size, camera, self.mask)
-        size = expected.size
+        place, size = expected.place, expected.size
         if len(new := np.flatnonzero(rows < 0)):
             rows[new] = len(self.fruit) + np.arange(len(new))
             self._add(seen, new, pairs.rows, expected)
             due = np.concatenate([due, np.ones(len(new), bool)])
+            place = np.concatenate([place, seen.place[new]])
             size = np.concatenate([size, seen.size[new]])
         fruit = self.fruit
         due[rows] = True
         fruit["left_from"][due] = camera.pose.position
         fruit["last_frame"][rows] = self.frame
+        self._note_passing(due, place, size, time_s)
         self.views.record(fruit, due, size, rows, seen.strength)
         if len(rows) and (is_moving or self.key_views.is_empty):
             camera.note_scene(seen.size / fruit["diameter"][rows], self.key_views.is_empty)
@@ -96,6 +99,17 @@ class RowMemory:
         if is_moving:
             tracks.grow_doubt(fruit, self.frame, widths, camera.width)
         return rows
+
+    def _note_passing(
+        self, due: np.ndarray, place: np.ndarray, size: np.ndarray, time_s: float
+    ) -> None:
+        """Keeps when each fruit was nearest to the middle of the picture, even behind a leaf."""
+        fruit, moved = self.fruit, self.camera.moved
+        off_centre = np.abs(place.real if abs(moved.real) >= abs(moved.imag) else place.imag)
+        is_nearer = due & (off_centre < fruit["off_centre_px"] - _NEARER_BY_SIZES * size)
+        is_nearer &= (fruit["off_centre_px"] == np.inf) | (not self.views.standing)
+        fruit["off_centre_px"][is_nearer] = off_centre[is_nearer]
+        fruit["passed_s"][is_nearer] = time_s
 
     def _add(
         self, seen: Detections, new: np.ndarray, matched: np.ndarray, expected: Expected

@@ -51,7 +51,7 @@ TRACK = np.dtype(
         ("best_frame", "i8"),
         ("best_place", "c16"),
         ("best_score", "f8"),
-        ("passed_s", "f8"),  # when it was detected nearest to the picture's centre
+        ("passed_s", "f8"),  # when it was nearest to the picture's centre
         ("off_centre_px", "f8"),
         ("whole_views", "i8"),
         ("whole_diameter", "f8"),  # the mean over those views
