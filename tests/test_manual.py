@@ -61,11 +61,11 @@ def stand_ins(tmp_path_factory):
         shutil.copytree(home / name, home / "photos" / name)
     for seed, name in enumerate(("row4", "row5", "row6")):
         (home / name).mkdir()
-        wall = draw_scene(seed, (1200, 576)).bgr
+        wall = draw_scene(seed, (1700, 576)).bgr
         video = cv2.VideoWriter(
             str(home / f"{name}.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 5, (1024, 576)
         )
-        for x in range(0, 160, 40):
+        for x in range(0, 660, 130):
             video.write(frame := np.ascontiguousarray(wall[:, x : x + 1024]))
             cv2.imwrite(str(home / f"{name}/{x}.jpg"), frame)
         video.release()
@@ -73,7 +73,9 @@ def stand_ins(tmp_path_factory):
     (home / "videos").mkdir()
     for row in (4, 5, 6):
         shutil.copy(home / f"row{row}.mp4", home / "videos")
-    (home / "hand-counts.csv").write_text("row,count\nrow4.mp4,100\nrow5.mp4,110\nrow6.mp4,120\n")
+    (home / "hand-counts.csv").write_text("row,count\n4,100\n5,110\n6,120\n")
+    passes = "".join(f"row{row}.mp4,{row},east,out,3\n" for row in (4, 5, 6))
+    (home / "passes.csv").write_text(f"file,row,side,direction,length\n{passes}")
     shutil.copy(home / "row4/0.jpg", home / "tree.jpg")
     (home / "det.txt").write_text("1,-1,100,100,30,30,0.9\n")
     for seed, name in enumerate(("monday", "tuesday", "fruit", "bloom")):

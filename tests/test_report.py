@@ -184,7 +184,7 @@ def test_the_users_files_are_safe_and_bad_input_is_named(report, run):
     Path("out/rows.csv").unlink()
     report()
     assert "is an input" in report("--rows", "out/rows.geojson").err
-    assert "not GeoJSON" in report("--rows", "out/rows.csv").err
+    assert "is no map that is read" in report("--rows", "out/rows.csv").err
     Path("utm.json").write_text('{"geometry": {"type": "Point", "coordinates": [660000, 5165000]}}')
     assert "WGS 84" in report("--rows", "utm.json").err
     assert "outside 1 to 20 m" in report("--row-spacing", 350).err

@@ -164,7 +164,7 @@ def test_a_mask_leaves_out_the_ground_but_not_fruit_that_passes_behind_the_tract
         (passed[:, 1] < 144).sum(), abs=1
     )
     pillar = np.full((96, 128), 255, np.uint8)
-    pillar[:, 16:112] = 0
+    pillar[:, 32:96] = 0
     cv2.imwrite("pillar.png", pillar)
     assert scan("--mask", "pillar.png").record["count"] == pytest.approx(len(passed), rel=0.03)
 

@@ -1,23 +1,40 @@
 """`api.report`"""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from edgecount.api.arguments import AnyPath, Many, as_path, as_paths
+from edgecount.api.arguments import (
+    AnyPath,
+    DistanceM,
+    Many,
+    OffsetM,
+    Positive,
+    as_path,
+    as_paths,
+    many,
+)
 from edgecount.api.command import command
 from edgecount.common import defaults
 from edgecount.common.choices import ROW_SOURCES, BackendName, UnitSystemName
 from edgecount.common.errors import UsageError, refuse_if
 from edgecount.common.progress import Progress, ignore
 from edgecount.common.results import Result
-from edgecount.report.figures import BlockFigures, RowFigures, SuggestedStretch, YieldFigures
-from edgecount.report.request import ReportRequest
+from edgecount.report.figures import (
+    BlockFigures,
+    PassFigures,
+    RowFigures,
+    SuggestedStretch,
+    YieldFigures,
+)
+from edgecount.report.request import Corrections, ReportRequest
 from edgecount.report.units import LENGTHS_M, UNIT_SYSTEMS, WEIGHTS_KG, quantity
 
 _log = logging.getLogger(__name__)
 
+_NO_HAND_COUNTS = "--fruit-weight needs --hand-counts: visible fruit is not yield."
 _DEMO_FRUIT_KG = 0.18
 # The least and the most that any orchard has, in metres and kilograms.
 _ROW_SPACINGS_M = (1, 20)
@@ -39,6 +56,7 @@ class ReportResult(Result):
             from, so that it may be far out. None if the model could not tell.
         left_out: The difference, by its reasons.
         row_behind: What the cameras saw in other rows, and so never counted.
+        passes: Each camera's side and GPS offset, as they were checked and corrected.
         yield_: The crop, if there were hand counts.
         change: The count over the earlier date's, where both saw the rows.
         blocks: The totals of each block.
@@ -54,6 +72,7 @@ class ReportResult(Result):
     unfamiliar: bool | None
     left_out: dict[str, int]
     row_behind: int
+    passes: list[PassFigures]
     yield_: YieldFigures | None
     change: float | None
     blocks: list[BlockFigures]
@@ -70,6 +89,9 @@ def report(
     demo: bool = False,
     out: AnyPath | None = None,
     rows: AnyPath = defaults.ROWS,
+    row_field: str | None = None,
+    row_names: str | None = None,
+    passes: AnyPath | None = None,
     row_spacing: str | float | None = None,
     tree_spacing: str | float | None = None,
     stretch: str | float = defaults.STRETCH,
@@ -80,6 +102,13 @@ def report(
     before: Many[AnyPath] = None,
     class_: str | None = None,
     title: str | None = None,
+    side: Many[str] = None,
+    ahead: Many[OffsetM] = None,
+    aside: Many[OffsetM] = None,
+    distance: Many[DistanceM] = None,
+    gps: Many[AnyPath] = None,
+    gps_offset: Many[float] = None,
+    gps_rate: Positive | None = None,
     keyframes: bool = False,
     backend: BackendName = defaults.BACKEND,
     progress: Progress = ignore,
@@ -93,35 +122,50 @@ def report(
         surveys: From `scan` with `out`, or from a unit.
         demo: Scans and reports a synthetic block instead.
         out: The folder to write. The default is the first survey's name, with `-report`.
-        rows: `track`, `marks`, or a GeoJSON file of rows or blocks.
+        rows: `track`, `marks`, or a map of rows, trees or blocks: GeoJSON, a shapefile, KML or a
+            GeoPackage.
+        row_field: The map's field that names the rows, where that is not plain.
+        row_names: New names, in the report's order: `A,B,C`, `24-11`, or `3=3A` for some.
+        passes: For videos with no GPS, the sheet of each one's row, side, direction and length.
         row_spacing: The default is found from the track.
         tree_spacing: Also gives totals for each tree.
         stretch: A stretch's length, or with no GPS its seconds.
-        hand_counts: A CSV of row, stretch or tree, and count, which turns visible fruit into yield.
+        hand_counts: A workbook or CSV of row, stretch or tree, and count, which turns visible
+            fruit into yield.
         fruit_weight: One fruit's at harvest, which gives tonnes.
         bin_weight: The default is 400 kg, or 900 lb.
         units: For the files, and for numbers with no unit.
         before: Surveys of an earlier date, to compare with.
         class_: Counts only this class.
         title: For the page, such as the farm's name.
+        side: Corrects the way that each camera looked. Like the next five, it takes one value for
+            all, or one for each of the result's `passes`.
+        ahead: Corrects the metres from the antenna forwards to each camera.
+        aside: Corrects the metres from the antenna to each camera, towards the side that it looks.
+        distance: Corrects the metres from each camera to the row.
+        gps: A log, in place of the one that a video was scanned with, or of none.
+        gps_offset: The seconds from the log's first fix to each video's first frame. It is taken as
+            it is, and not refined.
+        gps_rate: For a time-lapse, the seconds of that log for each second of video.
         keyframes: Also writes every keyframe, marked, for an audit.
         backend: What runs the demo's model.
         progress: Gets the share that is done, and a note.
     """
-    from edgecount.report.findings import Findings  # these need the extra
-    from edgecount.report.folder import write_report
-
     paths, shown = as_paths(surveys), UNIT_SYSTEMS[units]
     refuse_if(bool(paths) == demo, "give surveys, or else --demo.")
-    refuse_if(
-        fruit_weight and not (hand_counts or demo),
-        "--fruit-weight needs --hand-counts: visible fruit is not yield.",
-    )
+    refuse_if(fruit_weight and not (hand_counts or demo), _NO_HAND_COUNTS)
+    refuse_if(passes and (gps or rows != defaults.ROWS), "--passes is in place of GPS and --rows.")
+    mounts = many(side), many(ahead), many(aside), many(distance)
+    corrections = Corrections(*mounts, as_paths(gps), many(gps_offset), gps_rate)
     length = partial(_measure, known=LENGTHS_M, usual=shown.length)
     weight = partial(_measure, known=WEIGHTS_KG)
     request = ReportRequest(
         surveys=paths,
         before=as_paths(before),
+        corrections=corrections,
+        passes=as_path(passes),
+        row_field=row_field,
+        row_names=row_names,
         rows=str(rows).lower() if str(rows).lower() in ROW_SOURCES else str(rows),
         row_spacing_m=length("row-spacing", row_spacing, _ROW_SPACINGS_M),
         stretch_m=length("stretch", stretch, _STRETCHES_M, known=LENGTHS_M | {"s": 1}) or 0,
@@ -135,9 +179,20 @@ def report(
         title=title,
     )
     folder = Path(out or f"{paths[0].stem if paths else 'demo'}-report")
-    if demo:
-        request = _demo(request, folder, backend, progress)
-    record = write_report(Findings(request), folder, keyframes)
+    return _write(request, folder, keyframes, partial(_demo, backend=backend, progress=progress))
+
+
+def _write(
+    request: ReportRequest,
+    folder: Path,
+    keyframes: bool,
+    scan_demo: Callable[[ReportRequest, Path], ReportRequest],
+) -> ReportResult:
+    from edgecount.report.findings import Findings  # these need the extra
+    from edgecount.report.folder import write_report
+
+    found = Findings(request if request.surveys else scan_demo(request, folder))
+    record = write_report(found, folder, keyframes)
     for warning in record["warnings"]:
         _log.warning("%s", warning)
     return ReportResult(yield_=record.pop("yield"), **record)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 
 from edgecount.api.arguments import (
     AnyPath,
@@ -25,6 +26,7 @@ from edgecount.common import defaults
 from edgecount.common.choices import BackendName, Precision, TrackerName
 from edgecount.common.errors import EdgecountError, refuse_if
 from edgecount.common.mount_faults import MOUNT_FAULTS
+from edgecount.common.pass_sheet import sheet_beside, write_blank_sheet
 from edgecount.common.progress import Progress, ignore
 from edgecount.runtime.familiarity import ADVICE
 from edgecount.scanning.frame_files import FrameFiles
@@ -33,6 +35,7 @@ from edgecount.scanning.models import ModelChoice
 from edgecount.scanning.result import ScanResult
 from edgecount.scanning.rig import Rig
 from edgecount.scanning.settings import ScanSettings
+from edgecount.survey.summary import unplaced_videos
 
 _log = logging.getLogger(__name__)
 
@@ -167,7 +170,15 @@ def scan(
             else:
                 outcomes.add(outcome)
                 _log_doubts(outcome)
+    if job.survey and not gps and job.survey.exists():
+        _offer_pass_sheet(job.survey)
     return outcomes.results()
+
+
+def _offer_pass_sheet(survey: Path) -> None:
+    sources, sheet = unplaced_videos(survey), sheet_beside(survey)
+    if sources and write_blank_sheet(sheet, sources):
+        _log.info("With no GPS, fill in %s and give it to report as --passes.", sheet)
 
 
 def _log_doubts(result: ScanResult) -> None:

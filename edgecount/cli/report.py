@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from edgecount import api
-from edgecount.cli import options
+from edgecount.cli import options, unit_options
 from edgecount.cli.config import Config
 from edgecount.cli.options import flags_of
 from edgecount.cli.output import print_json, print_table, printable, progress_bar
@@ -29,8 +29,15 @@ def report(
     ] = False,
     out: Annotated[Path | None, typer.Option(help="A folder. Default: SURVEY-report.")] = None,
     rows: Annotated[
-        str, typer.Option(help="track, marks, or a GeoJSON file of rows or blocks.")
+        str, typer.Option(help="track, marks, or a map: GeoJSON, shapefile, KML or GeoPackage.")
     ] = defaults.ROWS,
+    row_field: Annotated[str | None, typer.Option(help="The map's field that names rows.")] = None,
+    row_names: Annotated[
+        str | None, typer.Option(help="New names, in order: A,B,C or 24-11, or 3=3A for some.")
+    ] = None,
+    passes: Annotated[
+        Path | None, typer.Option(help="With no GPS, the sheet of each video's row and side.")
+    ] = None,
     row_spacing: Annotated[
         str | None, typer.Option(help="As 3.5m or 12ft. Default: from the track.")
     ] = None,
@@ -41,7 +48,7 @@ def report(
         str, typer.Option(help="A stretch's length; with no GPS, seconds.")
     ] = defaults.STRETCH,
     hand_counts: Annotated[
-        Path | None, typer.Option(help="A CSV of row, stretch or tree, and count.")
+        Path | None, typer.Option(help="A sheet of row, stretch or tree, and count.")
     ] = None,
     fruit_weight: Annotated[str | None, typer.Option(help="At harvest, as 180g or 6.5oz.")] = None,
     bin_weight: Annotated[str | None, typer.Option(help="Default: 400kg, or 900lb.")] = None,
@@ -56,6 +63,17 @@ def report(
     class_: Annotated[str | None, typer.Option("--class", help="Count only this class.")] = None,
     title: Annotated[
         str | None, typer.Option(help="For the page, such as the farm's name.")
+    ] = None,
+    side: unit_options.Sides = None,
+    ahead: unit_options.Ahead = None,
+    aside: unit_options.Aside = None,
+    distance: unit_options.Distance = None,
+    gps: Annotated[
+        list[Path] | None, typer.Option(help="A log, in place of the one that was scanned with.")
+    ] = None,
+    gps_offset: unit_options.GpsOffset = None,
+    gps_rate: Annotated[
+        float | None, typer.Option(help="For a time-lapse, the log's seconds for each of video.")
     ] = None,
     keyframes: Annotated[
         bool, typer.Option("--keyframes", help="Also write every keyframe, marked, for an audit.")

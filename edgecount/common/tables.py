@@ -1,20 +1,24 @@
 """The one reader of tables, as spreadsheets save them and people and programs write them."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from edgecount.common.errors import EdgecountError
 from edgecount.common.numbers import AmbiguousCommaError, parse_number, shows_decimal_comma
+from edgecount.common.spreadsheets import sheets_as_text
 
 _SEPARATORS = ";\t|,"
 _START_WITHIN_LINES = 50
 _SUMMARIES = ("total", "sum", "mean", "average")
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_LARGEST_TYPED_BYTES = 20_000_000
 _LARGEST_COUNT = 1e8
 _BOX_WORD = re.compile(r"^[xy]_?(\d|min|max)$|right|bottom|cent", re.IGNORECASE)
 
@@ -32,6 +36,8 @@ class TableLayout:
     """Whether lines of numbers may stand alone, in the order of `headings`, as programs write
     them. Spaces may then part them too, and a line that starts with # is a comment."""
     largest_bytes: int = 500_000_000
+    is_typed_by_hand: bool = False
+    """Whether it may also be a workbook, or text in the encodings that Excel saves."""
 
 
 class NoHeaderError(EdgecountError):
@@ -67,10 +73,15 @@ class Table:
     def __init__(self, path: Path, layout: TableLayout) -> None:
         self.path = path
         self._layout = layout
-        if path.stat().st_size > layout.largest_bytes:
-            limit_mb = layout.largest_bytes // 10**6
+        largest_bytes = _LARGEST_TYPED_BYTES if layout.is_typed_by_hand else layout.largest_bytes
+        if path.stat().st_size > largest_bytes:
+            limit_mb = largest_bytes // 10**6
             raise EdgecountError(f"it is over the limit of {limit_mb:,} MB. Split it.", path)
+        self._text: str | None = None
+        if layout.is_typed_by_hand:
+            self._choose_sheet()
         self._separator, self._lines_above, header = self._find_start()
+        self._header = header
         self._header_width = len(header)
         self.columns = self._columns(header) or {c: i for i, c in enumerate(layout.headings)}
         """Each column's index in a line."""
@@ -80,6 +91,29 @@ class Table:
         for number, cells in self._rows(self._separator):
             if number > self._lines_above and not self._is_passed_over(cells):
                 yield self._line(number, cells)
+
+    def heading_of(self, column: str) -> str:
+        """Gives that column's heading, as it is written."""
+        return self._header[self.columns[column]]
+
+    def other_headings(self) -> dict[str, str]:
+        """Gives each heading that is of no column and has something under it, with its plain form.
+
+        A column that is there twice is an error.
+        """
+        for column, pattern in self._layout.headings.items():
+            if len(own := [one for one in self._header if re.fullmatch(pattern, _plain(one))]) > 1:
+                raise EdgecountError(
+                    f"the columns '{own[0]}' and '{own[1]}' could both be the {column}. Keep one,"
+                    " and call the other notes.",
+                    self.path,
+                )
+        rows = (
+            cells for number, cells in self._rows(self._separator) if number > self._lines_above
+        )
+        filled = {index for cells in rows for index, cell in enumerate(cells) if cell}
+        filled -= set(self.columns.values())
+        return {one: _plain(one) for index, one in enumerate(self._header) if index in filled}
 
     def error(self, line: Line, problem: object) -> EdgecountError:
         """Gives an error that names the file and this line of it."""
@@ -108,9 +142,24 @@ class Table:
         cells = (line[column] for line in self for column in self._layout.numeric)
         return any(map(shows_decimal_comma, cells))
 
+    def _choose_sheet(self) -> None:
+        """Keeps the text of the one sheet that has this table."""
+        own = {}
+        for name, text in sheets_as_text(self.path).items():
+            self._text = text
+            with suppress(NoHeaderError):
+                self._find_start()
+                own[name] = text
+        if len(own) > 1:
+            raise EdgecountError(
+                f"the sheets {' and '.join(own)} each have such a table. Keep one.", self.path
+            )
+        self._text = next(iter(own.values()), "")
+
     def _rows(self, separator: str) -> Iterator[tuple[int, list[str]]]:
         try:
-            with self.path.open(encoding="utf-8-sig") as file:
+            typed = None if self._text is None else io.StringIO(self._text, newline=None)
+            with typed or self.path.open(encoding="utf-8-sig") as file:
                 reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
                 for cells in reader:
                     yield reader.line_num, [cell.strip() for cell in cells]

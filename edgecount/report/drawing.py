@@ -111,7 +111,7 @@ def block_map(found: Findings, block: Block) -> dict[str, Any]:
         "labels": labels,
         "pins": [(round(pin.real, 1), round(pin.imag, 1)) for pin in pins],
         "bar": (round(bar * units.length_m * zoom, 1), f"{bar:g} {units.length}"),
-        "north_degrees": round(float(np.angle(axis, deg=True)), 1),
+        "north_degrees": None if block.is_schematic else round(float(np.angle(axis, deg=True)), 1),
         "scale": scale,
     }
 

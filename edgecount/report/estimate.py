@@ -12,6 +12,7 @@ from edgecount.report.rows.tally import RowTally
 SUGGESTED = 10
 
 _UNKNOWN_SPREAD = 0.3  # share of the mean load by which rows differ, if too few are known to tell
+_COUNTING_SD = 0.03  # share of a hand count; counts that agree more closely do so by chance
 _UPPER_QUANTILE = 0.975  # for a 95% interval
 
 
@@ -58,6 +59,12 @@ def _as_if_all_seen(rows: list[RowTally], stretch: float) -> tuple[np.ndarray, f
     return seen + filled, float(filled.sum()), variance
 
 
+def visible_at(counts: list[HandCount], sides: int) -> np.ndarray:
+    """Gives the camera's figure for each hand count's place, as if seen whole from those sides."""
+    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+    return sides * np.concatenate([span.load * np.diff(span.edges) for span in spans])
+
+
 def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> Estimate:
     """Scales the rows' visible fruit to the crop, by the hand counts.
 
@@ -65,8 +72,7 @@ def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> E
     length by which what was not seen is filled in.
     """
     sides, hand = usual_sides(rows), np.array([one.count for one in counts])
-    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
-    visible = sides * np.concatenate([span.load * np.diff(span.edges) for span in spans])
+    visible = visible_at(counts, sides)
     if np.count_nonzero(visible) < 2 or not hand.any():
         raise EdgecountError("the hand counts are of places with no fruit, so they give no factor.")
     one_side, filled, fill_variance = _as_if_all_seen(rows, stretch)
@@ -74,6 +80,7 @@ def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> E
     without_each = (hand.sum() - hand) / (visible.sum() - visible)
     uncounted = max(1 - visible.sum() / whole, 0)
     variance = (n - 1) * without_each.var() * uncounted * whole**2
+    variance = max(variance, (_COUNTING_SD * factor * whole) ** 2 / n)
     reach = stdtrit(n - 1, _UPPER_QUANTILE) * np.sqrt(
         variance + (factor * sides) ** 2 * fill_variance
     )

@@ -1,4 +1,4 @@
-"""A report's tables and layers, as CSV, GeoJSON and shapefiles."""
+"""A report's tables and layers, as CSV, GeoJSON, shapefiles and a GeoPackage."""
 
 import io
 import json
@@ -14,7 +14,9 @@ from shapely.geometry.polygon import orient
 
 from edgecount.common.csv_files import csv_bytes
 from edgecount.report.findings import ZONES, Findings
-from edgecount.report.rows.ground import Ground, as_line
+from edgecount.report.geopackage import geopackage
+from edgecount.report.notes import dates_of
+from edgecount.report.rows.ground import as_line
 from edgecount.report.rows.tally import RowTally
 
 _TEXT_FIELDS = ("block", "row", "zone", "unit")
@@ -36,6 +38,11 @@ def _side_names(found: Findings) -> list[str]:
     return sorted({name for row in found.rows for name in row.sides} - {"unknown"})
 
 
+def _side_column(found: Findings, name: str) -> str:
+    """A side that someone has named may be called anything, as another column is."""
+    return f"side_{name}" if found.request.passes else name
+
+
 def _totals(found: Findings, totals: dict[str, Any]) -> dict[str, Any]:
     units = found.request.units
     return {
@@ -50,7 +57,10 @@ def _rows(found: Findings, record: dict[str, Any]) -> Layer:
     records = [
         {"block": one["block"], "row": one["row"]}
         | _totals(found, one)
-        | {name: one["sides"].get(name, {}).get("count") for name in _side_names(found)}
+        | {
+            _side_column(found, name): one["sides"].get(name, {}).get("count")
+            for name in _side_names(found)
+        }
         for one in record["rows"]
     ]
     return Layer(records, [row.row.line for row in found.rows])
@@ -76,7 +86,7 @@ def _parts(found: Findings, unit: str, length: float, rows: list[RowTally]) -> L
             "zone": found.zones(row, parts),
         }
         for name in sides:
-            columns[name] = row.stretches(edges, name).counts_where_seen()
+            columns[_side_column(found, name)] = row.stretches(edges, name).counts_where_seen()
         if found.crop:
             crops = found.crop.factor * found.sides * parts.load * np.diff(edges)
             columns["estimate"] = [_shown(value, 1, 0) for value in crops]
@@ -172,28 +182,25 @@ def _right_handed(shape: shapely.Geometry) -> shapely.Geometry:
     return shapely.MultiPolygon([orient(part) for part in shapely.get_parts(shape)])
 
 
-def _map_files(name: str, layer: Layer, ground: Ground) -> Iterator[tuple[str, bytes]]:
-    placed = [(one, shape) for one, shape in zip(*layer, strict=True) if shape]
-    if placed:
-        records = [one for one, _ in placed]
-        shapes = [
-            mapping(_right_handed(s)) for s in ground.shapes_in_degrees([s for _, s in placed])
-        ]
-        yield f"{name}.geojson", _geojson(records, shapes)
-        yield from ((f"{name}.{end}", data) for end, data in _shapefile(records, shapes).items())
+def _map_files(
+    name: str, records: list[dict[str, Any]], shapes: np.ndarray
+) -> Iterator[tuple[str, bytes]]:
+    outlines = list(map(mapping, shapes))
+    yield f"{name}.geojson", _geojson(records, outlines)
+    yield from ((f"{name}.{end}", data) for end, data in _shapefile(records, outlines).items())
 
 
 def to_count(found: Findings) -> bytes:
     """Gives the CSV of the stretches to count by hand, with where each is."""
-    assert found.ground is not None
     records, units = [], found.request.units
     for row, index in sorted(
         found.suggested, key=lambda pick: (found.rows.index(pick[0]), pick[1])
     ):
         ends = found.stretches[row].edges[index : index + 2]
-        ((longitude, latitude),) = found.ground.degrees(
-            row.row.at(ends.mean(keepdims=True))
-        ).tolist()
+        position = {}
+        if found.ground:
+            ((longitude, latitude),) = found.ground.degrees(row.row.at(ends.mean(keepdims=True)))
+            position = {"latitude": float(latitude), "longitude": float(longitude)}
         records.append(
             {
                 "block": row.block.name,
@@ -203,9 +210,8 @@ def to_count(found: Findings) -> bytes:
                 f"from_{units.length}": _shown(ends[0], 1 / units.length_m, 1),
                 f"to_{units.length}": _shown(ends[1], 1 / units.length_m, 1),
                 "measured_from": f"the {row.row.start_name} end",
-                "latitude": latitude,
-                "longitude": longitude,
             }
+            | position
         )
     return _csv(records)
 
@@ -223,8 +229,15 @@ def export_files(found: Findings, record: dict[str, Any]) -> Iterator[tuple[str,
             found, "tree", request.tree_m, [r for r in found.rows if r.block.mapped]
         )
     yield "blocks.csv", _csv([{"block": b["block"]} | _totals(found, b) for b in record["blocks"]])
+    on_earth = {}
     for name, layer in layers.items():
         if layer.records:
             yield f"{name}.csv", _csv(layer.records)
-        if found.ground:
-            yield from _map_files(name, layer, found.ground)
+        placed = [(one, shape) for one, shape in zip(*layer, strict=True) if shape]
+        if found.ground and placed:
+            shapes = found.ground.shapes_in_degrees([shape for _, shape in placed])
+            on_earth[name] = [one for one, _ in placed], np.array(list(map(_right_handed, shapes)))
+            yield from _map_files(name, *on_earth[name])
+    if on_earth:
+        date = next(map(str, dates_of(found.drives)), None)
+        yield "report.gpkg", geopackage(found, on_earth, date)

@@ -38,6 +38,15 @@ class RowFigures(RowTotals):
     sides: dict[str, SideFigures]
 
 
+class PassFigures(TypedDict):
+    """One camera's pass, as the report has taken it."""
+
+    source: str
+    side: str
+    gps_shift_s: float
+    """What has been added to its GPS offset since the scan."""
+
+
 class Interval(TypedDict):
     """An estimate, and the ends of its 95% interval."""
 

@@ -5,12 +5,20 @@ from typing import Any
 import numpy as np
 
 from edgecount.common.errors import EdgecountError
-from edgecount.report.estimate import estimate, suggest, usual_sides
+from edgecount.common.pass_sheet import SHEET_COLUMNS, sheet_beside
+from edgecount.report.checks.corrections import correct_and_check
+from edgecount.report.checks.hand_counts import check_hand_counts
+from edgecount.report.estimate import estimate, suggest, usual_sides, visible_at
 from edgecount.report.familiarity import unfamiliar_share
 from edgecount.report.hand_counts import read_hand_counts
+from edgecount.report.names import rename_rows
 from edgecount.report.request import ReportRequest
+from edgecount.report.rows.ground import Ground
+from edgecount.report.rows.layout import Block
+from edgecount.report.rows.sheet import sheet_blocks
 from edgecount.report.rows.survey_rows import lay_out
 from edgecount.report.rows.tally import RowTally, SideTally, Stretches, Tally
+from edgecount.report.rows.track import GpsTrack
 from edgecount.runtime.familiarity import UNFAMILIAR_SHARE
 from edgecount.survey.reader import read_drives
 
@@ -18,6 +26,7 @@ FORMAT_VERSION = 1
 ZONES = ("light", "medium", "heavy")
 ZONE_BOUNDS = (0.85, 1.15)
 """Of the block's mean load. They are not thirds, so an even block is all medium."""
+_ALWAYS_LEFT_OUT = ("outside_rows", "driven_again", "no_position")
 
 
 def _rounded(value: float | None, digits: int = 3) -> float | None:
@@ -30,12 +39,17 @@ class Findings:
     def __init__(self, request: ReportRequest) -> None:
         self.request = request
         self.drives = read_drives(request.surveys, request.only_class)
-        self.earlier_drives = read_drives(request.before) if request.before else []
+        self.earlier_drives = (
+            read_drives(request.before, request.only_class, or_its_own=True)
+            if request.before
+            else []
+        )
         if {path.resolve() for path in request.surveys} & {p.resolve() for p in request.before}:
             raise EdgecountError("one survey is given for both dates.")
-        self.blocks, self.tracks, self.ground = lay_out(
-            self.drives, request.rows, request.row_spacing_m, self.earlier_drives
-        )
+        self.checked = correct_and_check(self.drives + self.earlier_drives, request.corrections)
+        self.blocks, self.tracks, self.ground = self._lay_out()
+        if request.row_names:
+            rename_rows(self.blocks, request.row_names)
         self.tally = Tally(self.blocks, self.drives, self.tracks)
         self.rows = self.tally.rows
         self.before: dict[RowTally, RowTally] = {}
@@ -49,12 +63,43 @@ class Findings:
         self.mean_load = {block: self._mean_load(self.rows_of(block)) for block in self.blocks}
         self.hand_counts, self.crop = [], None
         if request.hand_counts:
+            self._refuse_unsound_yield()
             self.hand_counts = read_hand_counts(
                 request.hand_counts, self.rows, request.stretch_m, request.tree_m, self.ground
             )
+            visible = visible_at(self.hand_counts, self.sides)
+            check_hand_counts(request.hand_counts, self.hand_counts, visible, self.sides)
             self.crop = estimate(self.rows, self.hand_counts, request.stretch_m)
         self.suggested = suggest([row for row in self.rows if row.block.mapped], request.stretch_m)
         self.row_crops = dict(zip(self.rows, self.crop.by_row, strict=True)) if self.crop else {}
+
+    def _lay_out(self) -> tuple[list[Block], list[GpsTrack], Ground | None]:
+        request, earlier = self.request, self.earlier_drives
+        if request.passes:
+            drives, unit = self.drives + earlier, request.units.length
+            return (
+                sheet_blocks(request.passes, drives, earlier, request.row_spacing_m, unit),
+                [],
+                None,
+            )
+        return lay_out(self.drives, request.rows, request.row_spacing_m, earlier, request.row_field)
+
+    def _refuse_unsound_yield(self) -> None:
+        visits = [visit for row in self.rows if not row.block.mapped for visit in row.row.visits]
+        videos = {one.drive for one in visits if one.drive in self.drives and not one.drive.is_live}
+        if len(videos) > 1:
+            raise EdgecountError(
+                "with no GPS, nothing says which videos are two sides of one row, and their fruit"
+                f" would be in the yield twice. Fill in"
+                f" {sheet_beside(videos.pop().survey)}, with the"
+                f" columns {', '.join(SHEET_COLUMNS)}, and give it as --passes."
+            )
+        if guessed := [one for one in self.checked.offsets_guessed if one in self.drives]:
+            raise EdgecountError(
+                f"when {guessed[0].passes[0].source} begins in its GPS log is only a guess, with no"
+                " stop or turn to check it by, so hand counts may be set against other trees. Give"
+                " --gps and --gps-offset here."
+            )
 
     def rows_of(self, block: object) -> list[RowTally]:
         """Gives that block's rows."""
@@ -85,6 +130,14 @@ class Findings:
         if not bounds[0] > 0:
             return [None] * len(parts.count)
         return [ZONES[bounds.searchsorted(load)] if load >= 0 else None for load in parts.load]
+
+    def light_and_heavy(self, block: Block) -> tuple[list[str], list[str]]:
+        """Names the block's light rows, the lightest first, and likewise its heavy ones."""
+        mean = self.mean_load[block] or np.nan
+        loads = {row.row.name: self._mean_load([row]) / mean for row in self.rows_of(block)}
+        ranked = sorted((name for name in loads if loads[name] >= 0), key=loads.__getitem__)
+        light = [name for name in ranked if loads[name] < ZONE_BOUNDS[0]]
+        return light, [name for name in ranked[::-1] if loads[name] > ZONE_BOUNDS[1]]
 
     def area_m2(self, rows: list[RowTally]) -> float | None:
         """Gives the area of these rows, if their lengths and spacing are known."""
@@ -166,10 +219,17 @@ class Findings:
             "count": self.tally.count,
             "raw_count": self.tally.raw_count,
             "unfamiliar": self.unfamiliar,
-            "left_out": {
-                why: left_out[why] for why in ("outside_rows", "driven_again", "no_position")
-            },
+            "left_out": dict.fromkeys(_ALWAYS_LEFT_OUT, 0) | dict(+left_out),
             "row_behind": sum(one.row_behind for drive in self.drives for one in drive.passes),
+            "passes": [
+                {
+                    "source": one.source,
+                    "side": one.mount.side,
+                    "gps_shift_s": round(drive.log_shift_s, 2),
+                }
+                for drive in self.drives
+                for one in drive.passes
+            ],
             "yield": self._crop_record(),
             "change": _rounded(self.change(self.rows)),
             "blocks": blocks,

@@ -22,7 +22,7 @@ from edgecount.survey.keyframes import marked_keyframes
 PAGE, TO_COUNT = "report.html", "to-count.csv"
 
 _OURS = re.compile(
-    r"(blocks|rows|stretches|trees|zones)\.(csv|geojson|shp|shx|dbf|prj|cpg)|report\.(html|json)"
+    r"(blocks|rows|stretches|trees|zones)\.(csv|geojson|shp|shx|dbf|prj|cpg)|report\.(html|json|gpkg)"
 )
 
 
@@ -57,7 +57,11 @@ def _keyframe_pictures(found: Findings) -> Iterator[tuple[str, np.ndarray]]:
 def write_report(found: Findings, out: Path, keyframes: bool) -> dict[str, Any]:
     """Replaces the report in `out` whole, or not at all, and gives what `--json` prints."""
     request = found.request
-    stale = set(_earlier_files(out, [Path(request.rows), *filter(None, [request.hand_counts])]))
+    stale = set(
+        _earlier_files(
+            out, [Path(request.rows), *filter(None, [request.hand_counts, request.passes])]
+        )
+    )
     record = found.record() | {"warnings": notes(found)}
     files = {PAGE: render(found, record).encode(errors="backslashreplace")}
     files["report.json"] = json.dumps(record, indent=1).encode()

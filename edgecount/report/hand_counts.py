@@ -1,4 +1,4 @@
-"""Counts that people made on foot, from the CSV that they typed."""
+"""Counts that people made on foot, from the sheet that they typed."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,7 @@ import numpy as np
 
 from edgecount.common.errors import EdgecountError
 from edgecount.common.tables import Line, Table, TableLayout
+from edgecount.report.names import plain_name
 from edgecount.report.rows.ground import Ground
 from edgecount.report.rows.tally import RowTally
 
@@ -24,10 +25,22 @@ _HEADINGS = {
         "count": "count|counted|handcount|fruitcount|fruits?|apples|flowers",
         "latitude": "latitude|lat",
         "longitude": "longitude|lon",
+        "confirmed": "confirmed",
     }.items()
 }
-_LAYOUT = TableLayout(_HEADINGS, [("row", "count")], numeric=("count", "latitude", "longitude"))
+_LAYOUT = TableLayout(
+    _HEADINGS, [("row", "count")], numeric=("count", "latitude", "longitude"), is_typed_by_hand=True
+)
 _MISPLACED_M = 3.0
+_YES = ("yes", "y", "x", "true", "1", "ok")
+_NO_PLACE = re.compile(
+    "notes?|comments?|remarks?|date|day|time|who|(counted)?by|counter|person|initials"
+    "|variety|cultivar|farm|orchard|grower"
+)
+_PLACE = re.compile(
+    "(side|bay|panel|post|plot|vine|plant|branch|limb|segment|position|location|place)s?"
+    "(no|nr|number|id|name)?"
+)
 
 
 @dataclass(frozen=True)
@@ -39,12 +52,9 @@ class HandCount:
     end: float
     count: float
     label: str
-
-
-def _plain(name: str) -> str:
-    """Row 03, 3 and 3.0 are one row. A spreadsheet may keep the quote that we put before a sign."""
-    name = re.sub(r"^(row|block)\s*(?=\S)", "", name.strip().lstrip("'").casefold())
-    return re.sub(r"(?<![\d.,])0+(?=\d)|[.,]0+$", "", name)
+    line: int = 0
+    is_confirmed: bool = False
+    """Whether someone has said that it is right, however odd it looks."""
 
 
 class _Reader:
@@ -54,14 +64,14 @@ class _Reader:
         self._table, self._stretch, self._tree_m = table, stretch, tree_m
         self._rows = defaultdict(list)
         for row in rows:
-            self._rows[_plain(row.row.name)].append(row)
+            self._rows[plain_name(row.row.name)].append(row)
 
     def row(self, line: Line) -> RowTally:
-        rows = self._rows[_plain(line["row"])]
+        rows = self._rows[plain_name(line["row"])]
         rows = [
             row
             for row in rows
-            if not line["block"] or _plain(row.block.name) == _plain(line["block"])
+            if not line["block"] or plain_name(row.block.name) == plain_name(line["block"])
         ]
         rows = [row for row in rows if row.row.name == line["row"]] or rows
         if len(rows) > 1:
@@ -107,6 +117,22 @@ def read_table(path: Path) -> Table:
     return Table(path, _LAYOUT)
 
 
+def _check_headings(table: Table) -> None:
+    """A count is of a whole row only where nothing else on its line could say where it was made."""
+    has_place = bool({"stretch", "tree"} & table.columns.keys())
+    others = table.other_headings()
+    if not has_place and "latitude" in table.columns:
+        others[table.heading_of("latitude")] = "place"
+    for heading, plain in others.items():
+        if _PLACE.fullmatch(plain) or not (has_place or _NO_PLACE.fullmatch(plain)):
+            raise EdgecountError(
+                f"the column '{heading}' may say where the counts were made, and is not understood."
+                " Head it stretch or tree if it is that, and otherwise notes. Each count is of all"
+                " the fruit on its trees, from both sides.",
+                table.path,
+            )
+
+
 def read_hand_counts(
     path: Path, rows: list[RowTally], stretch: float, tree_m: float | None, ground: Ground | None
 ) -> list[HandCount]:
@@ -115,6 +141,7 @@ def read_hand_counts(
     A line with no count has not been counted yet.
     """
     table = read_table(path)
+    _check_headings(table)
     reader = _Reader(table, rows, stretch, tree_m)
     counts: list[HandCount] = []
     for line in table:
@@ -122,7 +149,8 @@ def read_hand_counts(
             continue
         row = reader.row(line)
         start, end, label = reader.span(line, row)
-        counted = HandCount(row, start, end, table.count(line, "count"), label)
+        count, is_confirmed = table.count(line, "count"), line["confirmed"].casefold() in _YES
+        counted = HandCount(row, start, end, count, label, line.number, is_confirmed)
         reader.check_place(line, counted, ground)
         if any(other.row is row and other.start < end and start < other.end for other in counts):
             raise table.error(line, f"{label} is counted twice. Keep one line for it")

@@ -16,6 +16,7 @@ from edgecount.survey.records import NO_OVERLAP, NOT_RECORDING
 
 _NAMED, _FAR_APART_DAYS, _FEW_COUNTS = 8, 10, 8
 _NOTED_FLAW_S = 2
+_NOTED_SHIFT_S = 0.5
 _NOTED_UNFAMILIAR = 0.05  # of a pass
 
 
@@ -60,8 +61,10 @@ def _coverage(found: Findings) -> Iterator[str]:
     if left_out["outside_rows"] > 0.1 * found.tally.raw_count:
         yield (
             f"{left_out['outside_rows']:,} were counted outside the rows, which is more than turns"
-            " explain. Check the map. Rows that curve need --rows with a GeoJSON file."
+            " explain. Check the map. Rows that curve need --rows with a map."
         )
+    if left_out["not_seen"]:
+        yield f"{left_out['not_seen']:,} were counted in poor pictures, and are left out."
     if left_out["driven_again"]:
         yield f"{left_out['driven_again']:,} were on row sides driven twice, and are left out."
 
@@ -73,10 +76,29 @@ def _positions(found: Findings) -> Iterator[str]:
             "With no GPS track along rows, each video or row mark is taken as a row. Fruit seen"
             " while turning is included, and a row driven twice under two names is added twice."
         )
+        if len({visit.drive for visit in visits if not visit.drive.is_live}) > 1:
+            yield "A sheet of the videos, given as --passes, pairs their sides and gives metres."
     if any(visit.leg and not visit.drive.is_rtk for visit in visits):
         yield "The GPS was not RTK, so places along a row may be a metre or two out."
     if found.request.rows == "track" and any(visit.leg and visit.drive.marks for visit in visits):
         yield "Rows are numbered from the track. --rows marks uses the operator's marks."
+
+
+def _corrections(found: Findings) -> Iterator[str]:
+    if sides := [f"{one.source} {one.mount.side}" for one in found.checked.sides_found]:
+        yield f"These sides were found from the way that the picture moves: {_listed(sides)}."
+    drives = found.drives + found.earlier_drives
+    if shifts := [
+        f"{one.passes[0].source} by {one.log_shift_s:+.1f} s"
+        for one in drives
+        if abs(one.log_shift_s) >= _NOTED_SHIFT_S
+    ]:
+        yield f"The GPS offset has been corrected, for {_listed(shifts)}."
+    if guessed := [one.passes[0].source for one in found.checked.offsets_guessed]:
+        yield (
+            f"The GPS offset of {_listed(guessed)} is a guess, with no stop or turn to check it by,"
+            " so fruit may be in the wrong stretch. Give --gps and --gps-offset."
+        )
 
 
 def _pictures(found: Findings) -> Iterator[str]:
@@ -120,13 +142,13 @@ def _method(found: Findings) -> Iterator[str]:
                 " not hold elsewhere. Count the suggested stretches."
             )
         if found.request.fruit_kg and not found.area_m2(found.rows):
-            yield "The area is unknown. It takes a GPS track, and from one alley --row-spacing."
+            yield "The area is unknown. It takes GPS or --passes, and may need --row-spacing."
 
 
 def notes(found: Findings) -> list[str]:
     """Gives the report's warnings, each as a sentence."""
     return [
         note
-        for part in (_familiarity, _coverage, _positions, _pictures, _method)
+        for part in (_familiarity, _coverage, _positions, _corrections, _pictures, _method)
         for note in part(found)
     ]

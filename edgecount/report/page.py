@@ -18,6 +18,13 @@ from edgecount.survey.keyframes import marked_keyframes
 SIGNATURE = '<meta name="generator" content="edgecount'
 
 _SAMPLES, _SAMPLE_PX = 6, 720
+_REASONS = {
+    "outside_rows": "seen while turning, or outside the rows",
+    "driven_again": "on a side of a row that was driven twice",
+    "no_position": "seen while the GPS had no position",
+    "not_seen": "where the picture was too poor to count the row",
+    "seen_by_two_cameras": "seen by both an upper and a lower camera",
+}
 
 
 def about(value: float) -> str:
@@ -92,5 +99,6 @@ def render(found: Findings, record: dict[str, Any]) -> str:
         surveys=sorted({drive.survey.name for drive in found.drives}),
         area_m2=found.area_m2(found.rows),
         overall=found.totals([row for row in found.rows if row.block.mapped] or found.rows),
+        reasons=_REASONS,
         version=__version__,
     )

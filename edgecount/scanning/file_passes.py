@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from edgecount.common.errors import EdgecountError, refuse_if
+from edgecount.common.flags import one_each
 from edgecount.scanning.gps_logs import clock_offsets_s, log_beside
 from edgecount.scanning.keyframes import KeyframeSource
-from edgecount.scanning.rig import Rig, one_each
+from edgecount.scanning.rig import Rig
 from edgecount.scanning.settings import ScanSettings
 from edgecount.sources.frames import FrameSource
 from edgecount.sources.mot import SequenceInfo

@@ -6,26 +6,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from edgecount.common import defaults
 from edgecount.common.errors import refuse_if
+from edgecount.common.flags import one_each
 from edgecount.sources.cameras.pipelines import CameraSettings
 from edgecount.survey.records import Mount
 
 if TYPE_CHECKING:
     from edgecount.scanning.settings import ScanSettings
-
-T = TypeVar("T")
-
-
-def one_each(flag: str, values: Sequence[T], sources: int, default: T) -> list[T]:
-    """Gives a value for each source, from the none, one or one each that `flag` was given."""
-    refuse_if(
-        len(values) not in (0, 1, sources),
-        f"--{flag} has {len(values)} values for {sources} source(s). Give one, or one each.",
-    )
-    return list(values) if len(values) > 1 else [values[0] if values else default] * sources
 
 
 @dataclass(frozen=True, kw_only=True)

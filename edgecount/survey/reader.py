@@ -33,6 +33,7 @@ class PassRecord:
     dropped: int
     fruit_s: np.ndarray
     """When the camera passed each fruit, in order."""
+    fruit_y_px: np.ndarray
     look_s: np.ndarray
     moved: np.ndarray
     flaws: np.ndarray
@@ -55,6 +56,10 @@ class PassRecord:
         ends = np.sort([gap.end_s for gap in self.gaps])
         return seeing & (starts.searchsorted(times_s) == ends.searchsorted(times_s))
 
+    def was_blind(self, times_s: np.ndarray) -> np.ndarray:
+        """Says whether its picture was unfit to count in at each of these times."""
+        return np.isin(self.flaws, _BLIND)[(self.look_s.searchsorted(times_s, "right") - 1).clip(0)]
+
     def flawed_s(self) -> dict[str, float]:
         """Gives the seconds for which the picture had each flaw."""
         steps = np.diff(self.look_s, append=self.look_s[-1:]).clip(max=_LONGEST_LOOK_S)
@@ -76,6 +81,12 @@ class DriveRecord:
     models: list[dict[str, Any]]
     is_live: bool
     passes: list[PassRecord] = field(default_factory=list)
+    log_placed_by: str | None = None
+    """How its scan laid the GPS log on the video: by an offset, the same length, or a clock."""
+    log_offset_s: float = 0.0
+    """The offset that its scan was given."""
+    log_shift_s: float = 0.0
+    """What has been added to that since it was read."""
 
     def utc(self, time_s: float) -> float | None:
         """Gives the UTC of that time along the drive, or None if no clock was set."""
@@ -117,13 +128,16 @@ def _pass(
     notes = survey.execute("SELECT text FROM notes WHERE pass = ?", (pass_id,))
     looks = select_records(survey, Look, "looks WHERE pass = ? ORDER BY time_s", pass_id)
     fruit = f"{COUNTED_FRUIT} AND pass = ?1 AND (?2 ISNULL OR class_id = ?2)"
+    passed = _array(survey, ["time_s", "y_px"], fruit, pass_id, class_id)
+    fruit_s, fruit_y_px = passed[passed[:, 0].argsort()].T
     return PassRecord(
         id=pass_id,
         source=row["source"],
         mount=Mount._make(row[name] for name in Mount._fields),
         frames=row["frames"],
         dropped=row["dropped"],
-        fruit_s=np.sort(_array(survey, ["time_s"], fruit, pass_id, class_id).ravel()),
+        fruit_s=fruit_s.copy(),
+        fruit_y_px=fruit_y_px.astype(np.float32),
         look_s=np.array([look.time_s for look in looks]),
         moved=np.array([look.moved for look in looks]),
         flaws=np.array([look.flaw or "" for look in looks]),
@@ -139,6 +153,9 @@ def _drive(survey: sqlite3.Connection, path: Path, row: sqlite3.Row) -> DriveRec
     rtk_share = f"SELECT coalesce(avg(quality = 'rtk'), 0) FROM {fixes}"
     dated_runs = "runs WHERE drive = ? AND clock NOT NULL"
     models = survey.execute("SELECT DISTINCT model FROM runs WHERE drive = ?", (drive_id,))
+    of_its_scan = "SELECT settings.settings FROM settings JOIN passes ON id = pass WHERE drive = ?"
+    settings = json.loads(select_value(survey, of_its_scan, drive_id) or "{}")
+    is_guessed = settings.get("gps_track") and settings.get("gps_offset_s") is None
     return DriveRecord(
         survey=path,
         uuid=row["uuid"],
@@ -148,36 +165,45 @@ def _drive(survey: sqlite3.Connection, path: Path, row: sqlite3.Row) -> DriveRec
         clocks=_array(survey, ["start_s", "utc_at_zero"], dated_runs, drive_id),
         models=[json.loads(run["model"]) for run in models],
         is_live=row["key"] == LIVE,
+        log_placed_by=settings.get("gps_placed_by") or ("same length" if is_guessed else None),
+        log_offset_s=settings.get("gps_offset_s") or 0.0,
     )
 
 
-def _drives(path: Path, only_class: str | None) -> Iterator[DriveRecord]:
+def _drives(path: Path, only_class: str | None, or_its_own: bool) -> Iterator[DriveRecord]:
     with reading(path) as survey:
         for row in survey.execute("SELECT * FROM drives"):
             drive = _drive(survey, path, row)
             for one in survey.execute(
                 "SELECT * FROM passes WHERE drive = ? AND frames", (row["id"],)
             ):
-                drive.passes.append(_pass(survey, one, drive.is_live, _class_id(drive, only_class)))
+                drive.passes.append(
+                    _pass(survey, one, drive.is_live, _class_id(drive, only_class, or_its_own))
+                )
             if drive.passes:
                 yield drive
 
 
-def _class_id(drive: DriveRecord, name: str | None) -> int | None:
+def _class_id(drive: DriveRecord, name: str | None, or_its_own: bool) -> int | None:
     names = [one.casefold() for one in drive.classes]
+    if or_its_own and len(names) == 1:
+        return None
     if name and name.casefold() not in names:
         raise EdgecountError(f"it counts {', '.join(names)}, and not '{name}'.", drive.survey)
     return names.index(name.casefold()) if name else None
 
 
-def read_drives(paths: list[Path], only_class: str | None = None) -> list[DriveRecord]:
+def read_drives(
+    paths: list[Path], only_class: str | None = None, or_its_own: bool = False
+) -> list[DriveRecord]:
     """Reads the surveys' drives, with only the fruit of `only_class` if that is given.
 
+    With `or_its_own`, a drive of a single class gives that, as blossom does to compare fruit with.
     A drive that is in two files, as when a survey was downloaded twice, is taken once.
     """
     copies = defaultdict(list)
     for path in paths:
-        for drive in _drives(path, only_class):
+        for drive in _drives(path, only_class, or_its_own):
             copies[drive.uuid].append(drive)
     drives = []
     for first, *others in copies.values():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from edgecount.common.mount_faults import MOUNT_FAULTS, MountFault
 from edgecount.survey.marks import row_names
+from edgecount.survey.records import LIVE
 from edgecount.survey.sql import COUNTED_FRUIT, select_value
 from edgecount.survey.store import reading
 
@@ -43,3 +44,11 @@ def last_mount_faults(path: Path) -> dict[str, MountFault | None]:
         FROM passes WHERE fault NOT NULL OR widths >= {_LEAST_WIDTHS}"""
     with reading(path) as survey:
         return {row["source"]: row["fault"] for row in survey.execute(query, list(MOUNT_FAULTS))}
+
+
+def unplaced_videos(path: Path) -> list[str]:
+    """Names the recordings of a survey in which no drive has a GPS track."""
+    query = """SELECT source FROM passes JOIN drives ON drive = drives.id
+        WHERE key != ? AND NOT EXISTS (SELECT * FROM fixes) ORDER BY passes.id"""
+    with reading(path) as survey:
+        return [row["source"] for row in survey.execute(query, [LIVE])]

@@ -115,7 +115,7 @@ class SimulatedBlock:
         fruit_s = np.concatenate(times)
         self.true_rows[side] = np.concatenate(rows)[fruit_s.argsort()]
         look_s = np.arange(0, when_s[-1], 0.2)
-        moved = np.interp(look_s, when_s, route.way_m) / _VIEW_M
+        moved = np.interp(look_s, when_s, route.way_m) / _VIEW_M * (-1 if side == "left" else 1)
         looks = enumerate(zip(look_s.tolist(), moved.tolist(), strict=True))
         return PassChanges(
             settled=[

@@ -53,9 +53,8 @@ def take_over_opencv(settings):
 
         def read(self):
             time.sleep(1 / 30)
-            return self._is_open, self._rng.integers(
-                0, 256, self._shape, np.uint8
-            ) if self._is_open else None
+            grey_noise = self._rng.integers(0, 256, (*self._shape[:2], 1), np.uint8).repeat(3, 2)
+            return self._is_open, grey_noise if self._is_open else None
 
         def release(self):
             if self._is_open:

@@ -28,6 +28,7 @@ _SAME_BLOCK_M = 25.0  # across the rows, so that several skipped alleys do not p
 _END_TO_END_M = 3.0  # legs this near are of one block, as where the unit was off
 _HEADLAND_M = 12.0  # the most that a turn takes beyond the last tree
 _BARE = 0.03  # of the usual fruit a metre: a road, or the view out of the block
+_NARROWEST_ALLEY_M = 1.8
 _PARALLEL = np.sin(np.radians(6))  # a leg within this of a direction runs along it
 _FRUIT_FOR_ENDS = 20  # with less, a row's ends are those of the drive
 _STRAY_PERCENT = 0.2  # of a row's fruit at each end, which may be false or of a turn
@@ -132,6 +133,13 @@ def _drop_views_out(beside: dict[int, list[tuple[Leg, PassRecord]]]) -> None:
             del beside[number]
 
 
+def _has_several_alleys(legs: list[Leg], axis: complex) -> bool:
+    """A road is one way, there and back. A block is several, however light its crop."""
+    across = np.sort([(leg.places / axis).imag.mean() for leg in legs])
+    alleys = 1 + int(np.count_nonzero(np.diff(across) > _NARROWEST_ALLEY_M))
+    return alleys > 2 or (alleys == 2 and sum(map(_fruit_beside, legs)) >= _FRUIT_FOR_ENDS)
+
+
 def find_blocks(
     tracks: list[GpsTrack], spacing_m: float | None, within: shapely.Geometry | None = None
 ) -> list[Block]:
@@ -156,12 +164,13 @@ def find_blocks(
         ]
         for group in _neighbours(legs, axis) if legs else ():
             load = sum(map(_fruit_beside, group)) / sum(len(leg.places) for leg in group)
-            if load < _BARE * best_load or (
+            is_sure = _has_several_alleys(group, axis)
+            if (load < _BARE * best_load and not is_sure) or (
                 blocks and max(len(g.places) for g in group) * STEP_M < _HEADLAND_M
             ):
                 continue
             best_load = max(best_load, load)
-            blocks.append((load, _block(group, spacing_m)))
+            blocks.append((np.inf if is_sure else load, _block(group, spacing_m)))
             hull = shapely.convex_hull(as_line(np.concatenate([leg.places[::4] for leg in group])))
             shapely.prepare(area := hull.buffer(_HEADLAND_M))
             for chosen, near in zip(free, points, strict=True):

@@ -1,86 +1,54 @@
-"""Rows or blocks from the grower's own GeoJSON."""
+"""Rows or blocks from the grower's own map."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
-from shapely.errors import ShapelyError
-from shapely.geometry import shape
 
 from edgecount.common.errors import EdgecountError
 from edgecount.report.rows.drift import likeliest, moment_of
 from edgecount.report.rows.found import find_blocks
 from edgecount.report.rows.ground import Ground, as_points, northwards
 from edgecount.report.rows.layout import Block, Row, looks_left, placed_cameras, reach_m
+from edgecount.report.rows.maps import area_names, read_features, rows_of
 from edgecount.report.rows.track import GpsTrack, Leg, legs_of
 
-_LARGEST_BYTES = 50_000_000
 _BESIDE_M = 12.0  # the furthest from a row that its alley may be, drift and all
 _OVERHANG_M = 3.0  # past a row's end or a block's edge, since a map is not drawn exactly
 _FEWEST_STEPS_BESIDE = 8  # 2 m; a leg that shares less with a row only passes its end
 _FULL_SHARE = 0.7  # of a leg's longest time beside a row, for another row to tell its alley
 _NEAREST_ROW_M = 0.3  # a row that is nearer in front of the camera is the drift's doing
 _FURTHEST_HALF_SPACINGS = 2.2  # beyond this, it is the row behind
-_ROW_NAMES, _BLOCK_NAMES = ("row", "rowname", "rowid", "name", "id"), ("block", "blockname")
-
-
-def _features(path: Path, ground: Ground) -> list[tuple[shapely.Geometry, dict[str, Any]]]:
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise EdgecountError(
-            f"it is over {_LARGEST_BYTES // 10**6} MB. Export this farm only.", path
-        )
-    features = []
-    try:
-        whole = json.loads(path.read_bytes())
-        for feature in whole.get("features", [whole]):
-            if feature["geometry"]:
-                fields = {"id": feature.get("id")} | (feature.get("properties") or {})
-                fields = {"".join(filter(str.isalpha, k.lower())): v for k, v in fields.items()}
-                features.append((shapely.force_2d(shape(feature["geometry"])), fields))
-    except (ValueError, KeyError, TypeError, AttributeError, IndexError, ShapelyError) as error:
-        raise EdgecountError(f"it is not GeoJSON features ({error}).", path) from error
-
-    def to_metres(degrees: np.ndarray) -> np.ndarray:
-        ground.check_near(places := ground.metres(*degrees.T), path)
-        return np.column_stack([places.real, places.imag])
-
-    return [(shapely.transform(one, to_metres), fields) for one, fields in features]
-
-
-def _named(fields: dict[str, Any], keys: tuple[str, ...], default: object) -> str:
-    name = next((fields[key] for key in keys if fields.get(key) not in (None, "")), default)
-    return str(int(name) if isinstance(name, float) and name.is_integer() else name).strip()
+_SAME_ROW_M = 0.5  # lines that lie this near for most of their length are one row
 
 
 def given_blocks(
-    path: Path, ground: Ground, tracks: list[GpsTrack], spacing_m: float | None
+    path: Path,
+    ground: Ground,
+    tracks: list[GpsTrack],
+    spacing_m: float | None,
+    row_field: str | None,
 ) -> list[Block]:
     """Reads the grower's map, and lays the tracks over it.
 
-    Lines are rows. Polygons name blocks, and with no lines the track gives their rows.
+    Lines or tree points are rows. Polygons name blocks, and alone leave their rows to the track.
     """
-    features = _features(path, ground)
-    areas = [(one, fields) for one, fields in features if "Polygon" in one.geom_type]
-    names = [_named(f, (*_BLOCK_NAMES, "name", "id"), n) for n, (_, f) in enumerate(areas, 1)]
-    outlines = [shapely.make_valid(one).buffer(_OVERHANG_M) for one, _ in areas]
+    features = read_features(path, ground)
+    areas = [one for one in features if "Polygon" in one.shape.geom_type]
+    names = area_names(areas)
+    outlines = [shapely.make_valid(one.shape).buffer(_OVERHANG_M) for one in areas]
     rows: dict[str, dict[str, Row]] = defaultdict(dict)
-    for number, (one, fields) in enumerate(
-        (f for f in features if "LineString" in f[0].geom_type), 1
-    ):
-        line, name = (
-            shapely.remove_repeated_points(shapely.line_merge(one, directed=True)),
-            _named(fields, _ROW_NAMES, number),
-        )
+    for name, block, line in rows_of(path, features, row_field):
+        line = shapely.remove_repeated_points(line)
         around = (
             n for n, area in zip(names, outlines, strict=True) if area.contains(line.centroid)
         )
-        block = _named(fields, _BLOCK_NAMES, next(around, "1"))
-        if not isinstance(line, shapely.LineString) or line.length < 1 or name in rows[block]:
+        block = block or next(around, "1")
+        if line.length < 1 or name in rows[block]:
             raise EdgecountError(f"row '{name}' must be one line, of at least 1 m.", path)
         rows[block][name] = Row(name, line, line.length)
+    _refuse_copies(path, [row for own in rows.values() for row in own.values()])
     if rows:
         blocks = [Block(name, list(own.values()), spacing_m) for name, own in rows.items()]
         _visit(blocks, tracks)
@@ -94,6 +62,19 @@ def given_blocks(
     if not blocks:
         raise EdgecountError(f"the track runs along none of the rows or blocks in {path}.")
     return blocks
+
+
+def _refuse_copies(path: Path, rows: list[Row]) -> None:
+    tree = shapely.STRtree([row.line for row in rows])
+    for index, row in enumerate(rows):
+        samples = as_points(row.at(np.linspace(0, row.length, 11)))
+        near = np.bincount(tree.query(samples, "dwithin", _SAME_ROW_M)[1], minlength=len(rows))
+        near[index] = 0
+        if near.max() > len(samples) / 2:
+            other = rows[near.argmax()]
+            raise EdgecountError(
+                f"the rows '{row.name}' and '{other.name}' lie on each other. Keep one.", path
+            )
 
 
 def _spacing_m(rows: list[Row]) -> float | None:

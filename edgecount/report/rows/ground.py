@@ -23,12 +23,12 @@ class Ground:
         east, north = self._to_plane.transform(longitude, latitude)
         return np.asarray(np.nan_to_num(east, posinf=1e9) + 1j * np.nan_to_num(north, posinf=1e9))
 
-    def check_near(self, places: np.ndarray, source: Path) -> None:
-        """Raises an error of `source` if its places are too far off for one flat map."""
-        if len(places) and not np.median(np.abs(places)) < _FURTHEST_M:
+    def check_near(self, places: np.ndarray, source: Path, every: bool = False) -> None:
+        """Raises an error if most of the places, or with `every` any, are too far off."""
+        if len(places) and not (np.max if every else np.median)(np.abs(places)) < _FURTHEST_M:
             raise EdgecountError(
                 f"it is over {_FURTHEST_M // 1000} km from the first survey. Report each farm"
-                " apart, and give GeoJSON as WGS 84 longitude and latitude.",
+                " apart. A map that names no projection must be in WGS 84 longitude and latitude.",
                 source,
             )
 

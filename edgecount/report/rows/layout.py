@@ -35,6 +35,8 @@ class Row:
     line: shapely.LineString | None
     length: float
     visits: list[Visit] = field(default_factory=list)
+    side_names: tuple[str, str] | None = None
+    """Where its line is only schematic, and so has no points of the compass."""
 
     @cached_property
     def _endless(self) -> shapely.LineString:
@@ -63,12 +65,12 @@ class Row:
     @property
     def sides(self) -> tuple[str, str]:
         """The names of its left and its right."""
-        return compass(1j * self.direction), compass(-1j * self.direction)
+        return self.side_names or (compass(1j * self.direction), compass(-1j * self.direction))
 
     @property
     def start_name(self) -> str:
         """The point of the compass that its start lies at."""
-        return compass(-self.direction)
+        return "near" if self.side_names else compass(-self.direction)
 
     def add_visit(self, leg: Leg, camera: PassRecord) -> None:
         """Notes that this camera looked at the row during this leg."""
@@ -86,6 +88,8 @@ class Block:
     rows: list[Row]
     spacing_m: float | None = None
     """None if it cannot be told, as from one alley."""
+    is_schematic: bool = False
+    """Whether its rows have lengths in metres, but lie on no real ground."""
 
     @property
     def mapped(self) -> bool:

@@ -11,9 +11,11 @@ from edgecount.report.rows.drift import moment_of
 from edgecount.report.rows.ground import as_line
 from edgecount.report.rows.layout import Block, Row, Visit, placed_cameras
 from edgecount.report.rows.track import Leg
-from edgecount.survey.reader import DriveRecord
+from edgecount.survey.reader import DriveRecord, PassRecord
+from edgecount.survey.records import NOT_RECORDING
 
 _STEP_S = 0.1  # between the times of a visit that has no places
+_NEXT_ROW_WITHIN_S = 15.0  # from Start to Next row, when both are pressed for a new row
 _ONE_ALLEY_SPACINGS = 0.7  # legs further apart than this are in different alleys
 _UNKNOWN_SPACING_M = 4.0
 
@@ -23,6 +25,26 @@ def _marked_spans(drive: DriveRecord) -> list[tuple[float, float, str]]:
     return [
         (start_s, end_s, name) for (start_s, name), end_s in zip(drive.marks, ends_s, strict=False)
     ]
+
+
+def _unplaced_visit(
+    drive: DriveRecord, camera: PassRecord, start_s: float, end_s: float
+) -> Visit | None:
+    """Its lengths are seconds. A time with the unit off is none of the row, unless amid a mark."""
+    start_s, end_s = max(start_s, camera.look_s[0]), min(end_s, camera.look_s[-1])
+    off = sorted(gap for gap in camera.gaps if gap.cause == NOT_RECORDING)
+    start_s = next((gap.end_s for gap in off if gap.start_s <= start_s <= gap.end_s), start_s)
+    end_s = next((gap.start_s for gap in off if gap.start_s <= end_s <= gap.end_s), end_s)
+    if end_s < start_s:
+        return None
+    end_s = max(end_s, start_s + _STEP_S)
+    times_s = np.linspace(start_s, end_s, round((end_s - start_s) / _STEP_S) + 1)
+    along = times_s - start_s
+    for gap in off:
+        is_between_rows = not drive.marks or gap.end_s > end_s - _NEXT_ROW_WITHIN_S
+        if is_between_rows and gap.start_s > start_s:
+            along -= (times_s - gap.start_s).clip(0, gap.end_s - gap.start_s)
+    return Visit(drive, camera, camera.mount.side, times_s, along)
 
 
 def unplaced_blocks(drives: list[DriveRecord], earlier: Sequence[DriveRecord]) -> list[Block]:
@@ -46,15 +68,10 @@ def unplaced_blocks(drives: list[DriveRecord], earlier: Sequence[DriveRecord]) -
                 *_marked_spans(drive),
             ]
             for start_s, end_s, name in spans:
-                start_s, end_s = max(start_s, camera.look_s[0]), min(end_s, camera.look_s[-1])
-                if end_s >= start_s:
-                    length = max(end_s - start_s, _STEP_S)
-                    along = np.linspace(0, length, round(length / _STEP_S) + 1)
-                    # Not `start_s + along`, which can round to before the last frame's fruit.
-                    times_s = np.linspace(start_s, max(end_s, start_s + _STEP_S), len(along))
+                if visit := _unplaced_visit(drive, camera, start_s, end_s):
                     row = own.setdefault(name, Row(name, None, 0))
-                    row.length = max(row.length, length)
-                    row.visits.append(Visit(drive, camera, camera.mount.side, times_s, along))
+                    row.length = max(row.length, float(visit.along[-1]))
+                    row.visits.append(visit)
     return [Block(name, list(own.values())) for (_, name), own in rows.items()]
 
 

@@ -22,10 +22,11 @@ def lay_out(
     rows: str = defaults.ROWS,
     spacing_m: float | None = None,
     earlier: Sequence[DriveRecord] = (),
+    row_field: str | None = None,
 ) -> tuple[list[Block], list[GpsTrack], Ground | None]:
     """Gives the drives' blocks, their tracks, and the map that they lie on.
 
-    `rows` is `track`, `marks` or a GeoJSON file. An `earlier` date gets the same rows.
+    `rows` is `track`, `marks` or a map with their `row_field`. An `earlier` date gets the same.
     """
     drives = [*drives, *earlier]
     if rows == "marks" and not any(drive.marks for drive in drives):
@@ -36,7 +37,7 @@ def lay_out(
     if rows not in ROW_SOURCES:
         if not (ground and tracks):
             raise EdgecountError(f"the surveys have no GPS track to lay over {rows}.")
-        blocks = given_blocks(Path(rows), ground, tracks, spacing_m)
+        blocks = given_blocks(Path(rows), ground, tracks, spacing_m, row_field)
     else:
         blocks = find_blocks(tracks, spacing_m)
         blocks.sort(key=lambda block: np.mean([row.at(np.zeros(1)).real for row in block.rows]))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from edgecount.report.rows.layout import Block, Row, Visit, fruit_during
+from edgecount.report.rows.overlap import ahead_s, at_once, seen_by_both, span_s
 from edgecount.report.rows.track import GpsTrack
 from edgecount.survey.reader import DriveRecord, PassRecord
 
@@ -97,6 +98,7 @@ class Tally:
         self, blocks: list[Block], drives: list[DriveRecord], tracks: list[GpsTrack]
     ) -> None:
         self._drives, self.left_out = set(drives), Counter[str]()
+        self._overlaps: dict[tuple[PassRecord, PassRecord], np.ndarray] = {}
         cameras = [camera for drive in drives for camera in drive.passes]
         self.row_of: dict[PassRecord, np.ndarray] = {
             c: np.full(len(c.fruit_s), -1) for c in cameras
@@ -115,6 +117,7 @@ class Tally:
             spans = np.ravel([t.times_s[[0, -1]] for t in tracks if t.drive is drive])
             for camera in drive.passes:
                 located = spans.searchsorted(camera.fruit_s[self.row_of[camera] < 0]) % 2
+                located |= any(block.is_schematic for block in blocks)
                 self.left_out["outside_rows"] += int(located.sum())
                 self.left_out["no_position"] += int((1 - located).sum())
 
@@ -124,44 +127,63 @@ class Tally:
         return sum(row.count for row in self.rows)
 
     def _side(self, index: int, visits: list[Visit]) -> SideTally:
-        """The visit that saw the most comes first, and of two alike, the later."""
-        tally, views = self.rows[index], {}
-        for visit in visits:
-            inside = (visit.along >= -CELL) & (visit.along <= tally.row.length + CELL)
-            cells = tally.cells(visit.along[inside & visit.camera.was_seeing(visit.times_s)])
-            views[visit] = np.bincount(cells, minlength=len(tally.cell_edges) - 1) > 0
+        """The visit that saw the most comes first, and of two alike, the later.
 
-        def rank(visit: Visit) -> tuple[float, float]:
-            start_s = float(visit.times_s[0])
-            return round(_ALIKE_TENTHS * views[visit].mean()), visit.drive.utc(start_s) or start_s
+        Cameras that looked at the side at once are one visit, which saw where they all did.
+        """
+        tally = self.rows[index]
+        groups = at_once(visits)
+        views = [np.all([_view(tally, visit) for visit in group], 0) for group in groups]
 
-        ranked = sorted(visits, key=rank, reverse=True)
-        owner, seen = (
-            np.full(len(tally.cell_edges) - 1, -1),
-            np.zeros(len(tally.cell_edges) - 1, bool),
-        )
-        for number, visit in enumerate(ranked):
-            if tally.row.line is None and number:  # seconds of two videos do not line up
-                owner[owner < 0] = 0
-                break
-            owner[(owner < 0) & views[visit]] = number
-            reach = (
-                round(_HALF_VIEW * visit.camera.mount.distance_m / CELL) if tally.row.line else 0
-            )
-            seen |= maximum_filter1d(views[visit], 2 * reach + 1)
+        def rank(number: int) -> tuple[float, int, float]:
+            tenths = round(_ALIKE_TENTHS * views[number].mean())
+            return tenths, len(groups[number]), span_s(groups[number][0])[0]
+
+        ranked = sorted(range(len(groups)), key=rank, reverse=True)
+        owner = np.full(len(views[0]), -1)
+        if tally.row.line is None:  # seconds of two videos do not line up
+            owner[:], seen = ranked[0], views[ranked[0]]
+        else:
+            for number in ranked:
+                owner[(owner < 0) & views[number]] = number
+            for number in ranked:  # a camera sees a little way past where it has been
+                reach = round(_HALF_VIEW * groups[number][0].camera.mount.distance_m / CELL)
+                owner[(owner < 0) & maximum_filter1d(views[number], 2 * reach + 1)] = number
+            seen = owner >= 0
         kept = []
-        for number, visit in enumerate(ranked):
-            along = self._take_fruit(index, visit)
-            cells = tally.cells(along)
-            owner[cells[owner[cells] < 0]] = number
-            kept.append(along[owner[cells] == number])
-            self.left_out["driven_again"] += len(along) - len(kept[-1])
+        for number, group in enumerate(groups):
+            for along, is_blind in (self._take_fruit(index, visit, group) for visit in group):
+                cells = tally.cells(along)
+                is_repeat = (owner[cells] >= 0) & (owner[cells] != number)
+                is_unseen = ~is_repeat & ~seen[cells] & (is_blind | tally.block.mapped)
+                self.left_out["driven_again"] += int(is_repeat.sum())
+                self.left_out["not_seen"] += int(is_unseen.sum())
+                kept.append(along[~is_repeat & ~is_unseen])
         return SideTally(np.concatenate(kept), seen)
 
-    def _take_fruit(self, index: int, visit: Visit) -> np.ndarray:
-        during, length = fruit_during(visit.camera, visit.times_s), self.rows[index].row.length
-        along = np.interp(visit.camera.fruit_s[during], visit.times_s, visit.along)
-        row_of = self.row_of[visit.camera][during]
+    def _take_fruit(
+        self, index: int, visit: Visit, group: list[Visit]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Where the visit's own fruit is along the row, and whether a camera was blind there."""
+        camera, length = visit.camera, self.rows[index].row.length
+        during = fruit_during(camera, visit.times_s)
+        along = np.interp(camera.fruit_s[during], visit.times_s, visit.along)
+        row_of = self.row_of[camera][during]
         taken = (row_of < 0) & (along > -_OVERHANG) & (along < length + _OVERHANG)
         row_of[taken] = index
-        return np.asarray(along[taken].clip(0, length))
+        for other in group[: group.index(visit)]:
+            if (pair := (camera, other.camera)) not in self._overlaps:
+                self._overlaps[pair] = seen_by_both(*pair, ahead_s(other, visit))
+            is_shared = taken & self._overlaps[pair][during]
+            self.left_out["seen_by_two_cameras"] += int(is_shared.sum())
+            taken &= ~is_shared
+        times_s = camera.fruit_s[during][taken]
+        is_blind = np.any([one.camera.was_blind(times_s + ahead_s(one, visit)) for one in group], 0)
+        return along[taken].clip(0, length), is_blind
+
+
+def _view(tally: RowTally, visit: Visit) -> np.ndarray:
+    """Whether the camera was seeing at each cell."""
+    inside = (visit.along >= -CELL) & (visit.along <= tally.row.length + CELL)
+    cells = tally.cells(visit.along[inside & visit.camera.was_seeing(visit.times_s)])
+    return np.bincount(cells, minlength=len(tally.cell_edges) - 1) > 0
