@@ -20,7 +20,7 @@ import numpy as np
 from edgecount import EdgecountError, api
 from edgecount.synthetic.surveyed_block import SimulatedBlock
 
-FIRST_SEED = 5000
+FIRST_SEED = 9000
 FAULTS = {"flawed": 0.6, "wrong side": 0.15, "offset": 0.6, "restart": 0.5, "mistyped": 0.2}
 """The share of blocks that have each."""
 CAUSES = {
@@ -109,7 +109,8 @@ def trial(seed: int, folder: Path) -> Outcome:
         api.report(surveys, out=out)
         counts = _hand_counts(out, rng)
         clean = api.report(surveys, out=out, hand_counts=write_counts(folder / "h.csv", counts))
-    except EdgecountError:
+    except EdgecountError as error:
+        print(f"  {seed}, with no fault: {error}")
         return Outcome(faults, True, None, True, None)
     whole_s, ahead_s = duration_s(surveys[0]), rng.uniform(-10, 10) * ("offset" in faults)
     if "restart" in faults:

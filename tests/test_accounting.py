@@ -94,6 +94,14 @@ def test_a_camera_that_faces_the_sun_along_two_rows_keeps_the_yield():
     assert found.left_out["not_seen"] > 0
 
 
+def test_a_restart_at_the_end_of_a_row_does_not_shorten_it():
+    first, second = (DENSE.drive(Path(name), stops=0) for name in ("first.db", "second.db"))
+    keep_between(first, 0, 76)
+    keep_between(second, 108, 1e6)
+    found = report(first, second)
+    assert [row["length_m"] for row in found.rows] == pytest.approx([60] * 4, abs=1.5)
+
+
 def test_two_cameras_with_no_side_both_count():
     survey = BLOCK.drive(Path("s.db"))
     change(survey, "UPDATE passes SET side = 'unknown'")

@@ -51,7 +51,10 @@ def _as_if_all_seen(rows: list[RowTally], stretch: float) -> tuple[np.ndarray, f
     for block in {row.block for row in rows}:
         own = np.array([row.block is block for row in rows])
         if len(known := loads[own & np.isfinite(loads)]):
-            filled[own] = missing[own] * np.nan_to_num(loads[own], nan=known.mean())
+            # A row of which little was seen says little of the rest of itself.
+            unseen = missing[own] / [rows[index].row.length for index in np.flatnonzero(own)]
+            own_mean = np.nan_to_num(loads[own], nan=known.mean())
+            filled[own] = missing[own] * (unseen * known.mean() + (1 - unseen) * own_mean)
             spread = known.var(ddof=1) if len(known) > 2 else (_UNKNOWN_SPREAD * known.mean()) ** 2
             variance += spread * (
                 np.square(missing[own]).sum() + missing[own].sum() ** 2 / len(known)
@@ -65,19 +68,25 @@ def visible_at(counts: list[HandCount], sides: int) -> np.ndarray:
     return sides * np.concatenate([span.load * np.diff(span.edges) for span in spans])
 
 
+def _seen_shares(counts: list[HandCount], sides: int) -> np.ndarray:
+    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+    return (np.concatenate([span.seen / np.diff(span.edges) for span in spans]) / sides).clip(max=1)
+
+
 def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> Estimate:
     """Scales the rows' visible fruit to the crop, by the hand counts.
 
-    It is the ratio estimator, with the jackknife's variance and Student's t. `stretch` is the
-    length by which what was not seen is filled in.
+    It is the ratio estimator, with the jackknife's variance and Student's t. A place weighs as
+    much as the camera saw of it. `stretch` is the length by which what was not seen is filled in.
     """
     sides, hand = usual_sides(rows), np.array([one.count for one in counts])
     visible = visible_at(counts, sides)
     if np.count_nonzero(visible) < 2 or not hand.any():
         raise EdgecountError("the hand counts are of places with no fruit, so they give no factor.")
     one_side, filled, fill_variance = _as_if_all_seen(rows, stretch)
-    whole, factor, n = sides * one_side.sum(), hand.sum() / visible.sum(), len(counts)
-    without_each = (hand.sum() - hand) / (visible.sum() - visible)
+    by_hand, by_camera = _seen_shares(counts, sides) * [hand, visible]
+    whole, factor, n = sides * one_side.sum(), by_hand.sum() / by_camera.sum(), len(counts)
+    without_each = (by_hand.sum() - by_hand) / (by_camera.sum() - by_camera)
     uncounted = max(1 - visible.sum() / whole, 0)
     variance = (n - 1) * without_each.var() * uncounted * whole**2
     variance = max(variance, (_COUNTING_SD * factor * whole) ** 2 / n)

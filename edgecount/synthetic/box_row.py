@@ -80,5 +80,5 @@ def spoiled(frames: Iterable[Found], size_wh: tuple[int, int], seed: int) -> Ite
         false = rng.choice(boxes[:, 2:] - boxes[:, :2], rng.binomial(len(boxes), 0.05))
         corners = rng.random(false.shape) * (size_wh - false)
         kept = boxes[rng.random(len(boxes)) > 0.15]
-        kept = kept + rng.normal(0, 2, kept.shape)
+        kept = np.sort((kept + rng.normal(0, 2, kept.shape)).reshape(-1, 2, 2), 1).reshape(-1, 4)
         yield Found.from_boxes(np.vstack([kept, np.hstack([corners, corners + false])]))

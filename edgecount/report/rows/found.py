@@ -33,6 +33,8 @@ _PARALLEL = np.sin(np.radians(6))  # a leg within this of a direction runs along
 _FRUIT_FOR_ENDS = 20  # with less, a row's ends are those of the drive
 _STRAY_PERCENT = 0.2  # of a row's fruit at each end, which may be false or of a turn
 _SHORTEST_ROW_M = 2.0  # fruit that spans less does not show where a row ends
+_RECORDING_ENDS_S = (3.0, 6.0)  # beyond a leg; with no pictures then, the recording ended with it
+_CUT_WITHIN_M = 1.5  # of the last fruit
 _PAST_LAST_FRUIT_M = 0.3  # a canopy ends a little beyond its last fruit
 
 
@@ -91,6 +93,32 @@ def _extent(legs: list[tuple[Leg, PassRecord]], axis: complex) -> tuple[float, f
     return low, high
 
 
+def _is_cut_short(legs: list[tuple[Leg, PassRecord]], axis: complex, end_m: float) -> bool:
+    """Says whether a row seems to end there only because the recording did."""
+    for leg, camera in legs:
+        for index, onwards in ((0, -1), (-1, 1)):
+            along_m = (leg.places[index] / axis).real + camera.mount.ahead_m * leg.facing
+            beyond_s = np.sort(leg.times_s[index] + onwards * np.array(_RECORDING_ENDS_S))
+            if abs(along_m - end_m) < _CUT_WITHIN_M and not np.ptp(
+                camera.look_s.searchsorted(beyond_s)
+            ):
+                return True
+    return False
+
+
+def _row_ends(beside: dict[int, list[tuple[Leg, PassRecord]]], axis: complex) -> np.ndarray:
+    """Gives the low and the high ends of the rows, in order. One cut short has its neighbours'."""
+    numbers = np.array(sorted(beside))
+    both = np.transpose([_extent(beside[number], axis) for number in numbers])
+    for ends, outwards in zip(both, (-1, 1), strict=True):
+        pairs = zip(numbers, ends, strict=True)
+        is_cut = np.array([_is_cut_short(beside[number], axis, end) for number, end in pairs])
+        if not is_cut.all():
+            likely = np.interp(numbers, numbers[~is_cut], ends[~is_cut])
+            np.copyto(ends, likely, where=is_cut & (outwards * (likely - ends) > _CUT_WITHIN_M))
+    return both
+
+
 def _block(legs: list[Leg], spacing_m: float | None) -> Block:
     axis = _fitted_axis(legs)
     legs = sorted(legs, key=moment_of)
@@ -105,7 +133,7 @@ def _block(legs: list[Leg], spacing_m: float | None) -> Block:
             beside[alley - (looks_left(leg, camera) < 0)].append((leg, camera))
     _drop_views_out(beside)
     seen = sorted(beside)
-    lows, highs = np.transpose([_extent(beside[number], axis) for number in seen])
+    lows, highs = _row_ends(beside, axis)
     rows = []
     for number in range(seen[0], seen[-1] + 1):
         ends = np.array([np.interp(number, seen, lows), np.interp(number, seen, highs)])
