@@ -74,7 +74,7 @@ def test_splitting_or_repeating_a_stretch_does_not_move_its_load(seed):
     assert found.left_out["driven_again"] > 0
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 9065])  # the last restarts while its receiver drifts
 def test_a_block_with_random_faults_gives_the_clean_yield_or_the_cause(seed, tmp_path):
     outcome = trial(seed, tmp_path)
     assert (outcome.is_clean_refused, outcome.is_cause_named) == (False, True)

@@ -207,7 +207,7 @@ def test_the_demo_ends_with_a_page_that_fits_a_phone(run, monkeypatch):
     monkeypatch.setattr(demo, "ROWS", 2)
     record = run("report", "--demo", "--json").record
     shown = demo.DemoBlock().shown.sum((1, 2))[::-1]
-    # The model takes some of the drawn row behind for the front row.
+    # The model takes glimpses of the drawn, reddish trunks for fruit.
     assert [row["count"] for row in record["rows"]] == pytest.approx(shown, rel=0.2)
     with sync_playwright() as tool:
         browser = tool.chromium.launch(executable_path=shutil.which("chromium"))

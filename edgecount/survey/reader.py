@@ -87,6 +87,8 @@ class DriveRecord:
     """The offset that its scan was given."""
     log_shift_s: float = 0.0
     """What has been added to that since it was read."""
+    follows: Path | None = None
+    """The first of the surveys that were recorded one after another, up to its own."""
 
     def utc(self, time_s: float) -> float | None:
         """Gives the UTC of that time along the drive, or None if no clock was set."""
@@ -225,4 +227,20 @@ def read_drives(
                 " --before.",
                 drive.survey,
             )
+    _chain(drives)
     return drives
+
+
+def _chain(drives: list[DriveRecord]) -> None:
+    """Sets `follows`. Surveys that were recorded at once are of different vehicles."""
+    times_s = defaultdict(list)
+    for drive in drives:
+        for one in drive.passes if len(drive.clocks) else ():
+            times_s[drive.survey] += [drive.utc(time_s) or 0 for time_s in one.look_s[[0, -1]]]
+    ends_s, firsts = dict[Path, float](), dict[Path, Path]()
+    for survey, own_s in sorted(times_s.items(), key=lambda item: min(item[1])):
+        ended = [first for first, end_s in ends_s.items() if end_s <= min(own_s)]
+        firsts[survey] = max(ended, key=ends_s.__getitem__, default=survey)
+        ends_s[firsts[survey]] = max(own_s)
+    for drive in drives:
+        drive.follows = firsts.get(drive.survey)

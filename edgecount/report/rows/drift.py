@@ -32,7 +32,7 @@ def moment_of(leg: Leg, end: int = 0) -> tuple[str, float]:
     """
     time_s = float(leg.times_s[end])
     utc = leg.drive.utc(time_s)
-    return (leg.drive.uuid, time_s) if utc is None else (str(leg.drive.survey), utc)
+    return (leg.drive.uuid, time_s) if utc is None else (str(leg.drive.follows), utc)
 
 
 def _surprise(now: np.ndarray, before: np.ndarray, apart_s: float, drift_m: float) -> np.ndarray:
