@@ -20,7 +20,7 @@ import numpy as np
 from edgecount import EdgecountError, api
 from edgecount.synthetic.surveyed_block import SimulatedBlock
 
-FIRST_SEED = 11000
+FIRST_SEED = 13000
 FAULTS = {"flawed": 0.6, "wrong side": 0.15, "offset": 0.6, "restart": 0.5, "mistyped": 0.2}
 """The share of blocks that have each."""
 CAUSES = {

@@ -102,6 +102,11 @@ def test_a_restart_at_the_end_of_a_row_does_not_shorten_it():
     assert [row["length_m"] for row in found.rows] == pytest.approx([60] * 4, abs=1.5)
 
 
+def test_a_stretch_that_another_survey_might_cut_otherwise_is_not_suggested():
+    found = report(SimulatedBlock(4, 45).drive(Path("s.db")))
+    assert {place["stretch"] for place in found.suggested} == {1, 2, 3}
+
+
 def test_two_cameras_with_no_side_both_count():
     survey = BLOCK.drive(Path("s.db"))
     change(survey, "UPDATE passes SET side = 'unknown'")

@@ -13,6 +13,7 @@ SUGGESTED = 10
 
 _UNKNOWN_SPREAD = 0.3  # share of the mean load by which rows differ, if too few are known to tell
 _COUNTING_SD = 0.03  # share of a hand count; counts that agree more closely do so by chance
+_LENGTH_DOUBT = 0.15  # of a stretch
 _UPPER_QUANTILE = 0.975  # for a 95% interval
 
 
@@ -98,6 +99,15 @@ def estimate(rows: list[RowTally], counts: list[HandCount], stretch: float) -> E
     return Estimate(factor, total, low, total + reach, visible, by_row, sides * filled / whole)
 
 
+def _settled_stretches(row: RowTally, stretch: float) -> int:
+    """Says how many would be the same if another survey found the row's length a little different.
+
+    A remainder of about half a stretch may be one of its own, or be joined to the one before.
+    """
+    fewest, most = (round(row.row.length / stretch + way * _LENGTH_DOUBT) for way in (-1, 1))
+    return max(most if fewest == most else fewest - 1, 1)
+
+
 def suggest(
     rows: list[RowTally], stretch: float, wanted: int = SUGGESTED
 ) -> list[tuple[RowTally, int]]:
@@ -109,7 +119,8 @@ def suggest(
     for row in rows:
         parts = row.stretches(row.edges(stretch))
         cover = parts.seen / np.diff(parts.edges)
-        options += [(load, cover[i], row, i) for i, load in enumerate(parts.load) if load >= 0]
+        loads = parts.load[: _settled_stretches(row, stretch)]
+        options += [(load, cover[i], row, i) for i, load in enumerate(loads) if load >= 0]
     whole = usual_sides(rows) - 0.1
     best = [one for one in options if one[1] > whole]
     ranked = sorted(best if len(best) >= wanted else options, key=lambda one: one[0])

@@ -233,7 +233,7 @@ def read_drives(
 
 def _chain(drives: list[DriveRecord]) -> None:
     """Sets `follows`. Surveys that were recorded at once are of different vehicles."""
-    times_s = defaultdict(list)
+    times_s = defaultdict[Path, list[float]](list)
     for drive in drives:
         for one in drive.passes if len(drive.clocks) else ():
             times_s[drive.survey] += [drive.utc(time_s) or 0 for time_s in one.look_s[[0, -1]]]

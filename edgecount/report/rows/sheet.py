@@ -1,5 +1,6 @@
 """Rows with no GPS, from the sheet that says which side of which row each video is of."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
@@ -121,9 +122,8 @@ def _row(table: Table, walks: list[_Walk], across_m: float, earlier: Sequence[Dr
         raise table.error(
             walks[-1].line, f"row {first.line['row']} has the sides {', '.join(sides)}"
         )
-    row = Row(
-        first.line["row"], as_line(np.array([0, first.length_m]) - 1j * across_m), first.length_m
-    )
+    name = re.sub(r"^(\d+)[.,]0$", r"\1", first.line["row"])  # as a spreadsheet may save 7
+    row = Row(name, as_line(np.array([0, first.length_m]) - 1j * across_m), first.length_m)
     row.side_names = (min(sides), max(sides) if len(sides) > 1 else "")
     taken = set()
     for walk in walks:
