@@ -134,6 +134,18 @@ def test_an_upper_and_a_lower_camera_both_count_and_their_overlap_once(overlap_p
     assert found.left_out["driven_again"] == 0
 
 
+def test_a_side_that_the_picture_does_not_show_is_asked_for():
+    survey = as_video(BLOCK.drive(Path("s.db")))
+    change(
+        survey,
+        "UPDATE passes SET side = 'unknown'",
+        "UPDATE looks SET moved = 0",
+        "UPDATE settings SET settings = json_set(settings, '$.gps_placed_by', 'offset')",
+    )
+    with pytest.raises(EdgecountError, match="does not show which side"):
+        report(survey)
+
+
 def test_a_wrong_side_is_named_and_corrected_with_no_new_scan():
     swap_sides(survey := BLOCK.drive(Path("s.db")))
     with pytest.raises(EdgecountError, match="moves as from a camera that looks left"):

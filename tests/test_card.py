@@ -182,13 +182,12 @@ def write_day(ahead_s):
         name, first_x = f"{GOPRO}/GX01000{number}.MP4", 1000 * number
         write_drive(name, first_x, first_x + 800, began_s=NOON_S + start_s + ahead_s)
     log = write_gpx(day([(980, 1030), (2980, 3030)], 4000))
-    return "card", "--gps", log, "--side", "left", "--out", "s.db"
+    return "card", "--gps", log, "--out", "s.db"
 
 
 @pytest.mark.parametrize("hours", [0, 5.75, -8])
 def test_videos_are_placed_in_a_days_log_by_their_clocks(scan, hours):
     command = write_day(3600 * hours)
-    assert "--side" in scan(*command[:3], "--out", "s.db").err
     assert scan(*command).status == 0
     assert placed() == [("clock", 1000), ("clock", 3000)]
     assert rows("SELECT min(time_s), max(time_s) FROM fixes") == [(-600, 602)]
@@ -224,7 +223,7 @@ def test_a_video_of_another_day_or_with_no_clock_fails_alone(scan):
 def test_a_phone_knows_its_time_zone(scan, tags, created_s):
     write_drive("a.mp4", 0, 800, began_s=NOON_S + created_s, tags=tags)
     log = write_gpx(day([(0, 4000)], 4000))
-    assert scan("a.mp4", "--gps", log, "--side", "left", "--out", "s.db").status == 0
+    assert scan("a.mp4", "--gps", log, "--out", "s.db").status == 0
     assert placed() == [("clock", 500)]
 
 

@@ -149,7 +149,6 @@ def test_a_log_beside_the_video_is_put_on_its_clock(scan, clip):
     clocks = [f"0000{second:02}" for second in range(50)]
     clip.with_suffix(".NMEA").write_text("".join(gga(c) + rmc(c) for c in clocks))
     flags = "--out", "s.db", "--gps", ".nmea"
-    assert "--side" in scan(*flags).err
     assert "--gps-offset" in scan(*flags, "--side", "Left").err
     assert scan(*flags, "--side", "Left", "--gps-offset", 12.5, "--aside", 0.4).status == 0
     assert rows("SELECT min(time_s), count(*) FROM fixes") == [(-12.5, 50)]

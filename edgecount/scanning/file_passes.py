@@ -118,7 +118,7 @@ def with_settings(
         distance=_spread(rig.distance, sources),
         mask=_spread(rig.mask, sources),
     )
-    each_settings = rig.settings(shared, len(passes), needs_side=bool(gps))
+    each_settings = rig.settings(shared, len(passes), needs_side=False)  # a report finds it
     offsets_s = one_each("gps-offset", _spread(choice.offsets_s, sources), len(passes), None)
     clocks_s = one_each("clock-offset", _spread(choice.clock_offsets_s, sources), len(passes), None)
     planned = []

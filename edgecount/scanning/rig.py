@@ -48,7 +48,7 @@ class Rig:
         sides = [side.strip().lower() for side in one_each("side", self.side, sources, usual.side)]
         refuse_if(
             (needs_side or self.side) and not {"left", "right"}.issuperset(sides),
-            "--side must be left or right. With GPS it is needed, to put fruit in its own row.",
+            "--side must be left or right. A live camera with GPS needs it, to place its fruit.",
         )
         aheads = one_each("ahead", self.ahead, sources, usual.ahead_m)
         asides = one_each("aside", self.aside, sources, usual.aside_m)
@@ -58,7 +58,7 @@ class Rig:
     def settings(
         self, shared: "ScanSettings", sources: int, needs_side: bool
     ) -> list["ScanSettings"]:
-        """Gives `shared` with each source's mount and mask. With GPS, a side is needed."""
+        """Gives `shared` with each source's mount and mask."""
         from edgecount.sources.masks import read_mask
 
         masks = [read_mask(str(text)) for text in self.mask]

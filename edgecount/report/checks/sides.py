@@ -45,6 +45,14 @@ def settle_sides(drive: DriveRecord, confirmed: set[PassRecord]) -> list[PassRec
         ):
             camera.mount = camera.mount._replace(side=shown)
             found.append(camera)
+        elif typed == "unknown":
+            has_log = drive.log_placed_by in ("offset", "same length", "clock")
+            if has_log and len(camera.fruit_s):
+                raise EdgecountError(
+                    f"the picture of {camera.source} does not show which side it looked to. Give"
+                    " --side here, with no new scan.",
+                    drive.survey,
+                )
         elif len(drive.fixes) and shown not in (typed, "unknown") and camera not in confirmed:
             across = [one for one in drive.passes if one.mount.side == shown == side_shown(one)]
             if not any(_see_other_trees(camera, one) for one in across):
