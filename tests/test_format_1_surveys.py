@@ -42,6 +42,7 @@ def version(path):
 def test_its_report_is_the_same_before_and_after_its_migration(run, name):
     path, before = Path(f"{name}.sqlite"), stored_bytes(name)
     expected = json.loads(Path("reports.json").read_text())[name]
+    del expected["suggested"]  # advice, which is not stored, and now avoids a row's doubtful end
     if name == "live":  # 0.1.0 took its Stop between two rows for most of the first, unseen
         for figures in (
             *expected["blocks"],

@@ -86,7 +86,8 @@ def stand_ins(tmp_path_factory):
 
 
 def count_by_hand(path):
-    path.write_text(path.read_text().replace(",,", ",300,"))
+    header, *lines = path.read_text().replace(",,", ",300,").splitlines()
+    path.write_text("\n".join([f"{header},confirmed", *(f"{line},yes" for line in lines)]))
 
 
 def check_arguments(run, name, arguments):
