@@ -33,9 +33,8 @@ TOLERANCE = 0.03
 
 
 def change(survey: Path, *statements: str) -> None:
-    with closing(sqlite3.connect(survey)) as connection, connection:
-        for statement in statements:
-            connection.execute(statement)
+    with closing(sqlite3.connect(survey)) as connection:
+        connection.executescript(";".join(statements))
 
 
 def duration_s(survey: Path) -> float:

@@ -1,13 +1,12 @@
 """Rows from a simulated track, whose truth is known."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from benchmarks.report import PATTERNS, right_share
+from benchmarks.report_faults import change
 from edgecount import api
 from edgecount.synthetic.surveyed_block import NEW_YEAR_S, SimulatedBlock
 from tests.blocks import BLOCK, TRUE, write_geojson
@@ -19,11 +18,6 @@ def report(*surveys, **options):
 
 def counts(record):
     return [row["count"] for row in record["rows"]]
-
-
-def change(path, script):
-    with closing(sqlite3.connect(path)) as survey:
-        survey.executescript(script)
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from edgecount.common.errors import EdgecountError
 from edgecount.report.hand_counts import HandCount
-from edgecount.report.rows.tally import RowTally
+from edgecount.report.rows.tally import RowTally, Stretches
 
 SUGGESTED = 10
 
@@ -63,14 +63,18 @@ def _as_if_all_seen(rows: list[RowTally], stretch: float) -> tuple[np.ndarray, f
     return seen + filled, float(filled.sum()), variance
 
 
+def _places(counts: list[HandCount]) -> list[Stretches]:
+    return [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+
+
 def visible_at(counts: list[HandCount], sides: int) -> np.ndarray:
     """Gives the camera's figure for each hand count's place, as if seen whole from those sides."""
-    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+    spans = _places(counts)
     return sides * np.concatenate([span.load * np.diff(span.edges) for span in spans])
 
 
 def _seen_shares(counts: list[HandCount], sides: int) -> np.ndarray:
-    spans = [one.row.stretches(np.array([one.start, one.end])) for one in counts]
+    spans = _places(counts)
     return (np.concatenate([span.seen / np.diff(span.edges) for span in spans]) / sides).clip(max=1)
 
 
